@@ -1,0 +1,1 @@
+"""Benchmarks. Each module with a `run()` returns the Markdown of one block of figures in the docs."""

@@ -1,0 +1,4 @@
+from millsight.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Files through an instrument: jobs, resuming and result tables."""

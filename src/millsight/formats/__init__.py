@@ -1,0 +1,1 @@
+"""Reading and writing files: video, images, signal logs, labels, tables and models."""

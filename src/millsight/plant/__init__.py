@@ -1,0 +1,1 @@
+"""The live service: cameras, PLC links and supervision."""

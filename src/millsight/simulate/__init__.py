@@ -1,0 +1,1 @@
+"""Models of a mill camera, a slab and a rolling stand."""

@@ -1,0 +1,1 @@
+"""The slab inspector: line-scan frames in, scarfing faults out."""

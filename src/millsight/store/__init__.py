@@ -1,0 +1,1 @@
+"""The results database and evidence files."""

@@ -1,0 +1,1 @@
+"""The strip gauge: frames in, millimetres off centre out."""

@@ -1,0 +1,70 @@
+"""What a method of seeing the strip gives the gauge, and the regions that it looks at."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from millsight.core.geometry import Box, Picture, Side
+from millsight.strip.results import CameraState, Status
+
+
+@dataclass(frozen=True)
+class Region:
+    """A box that holds an edge, and the side of that edge on which the steel lies."""
+
+    box: Box
+    strip_side: Side
+
+    def upright(self, picture: Picture) -> Picture:
+        """A view of the region, turned so that the edge runs left to right with the steel below."""
+        crop = self.box.crop(picture)
+        if not self.strip_side.horizontal:
+            crop = crop.swapaxes(0, 1)
+        return crop[::-1] if self._flipped else crop
+
+    def edge(self, row: float, slope: float = 0.0, sigma_px: float | None = None) -> "Edge":
+        """The edge that crosses the middle of the upright view at `row`, in the picture's terms."""
+        box = self.box
+        start, end = (box.y, box.bottom) if self.strip_side.horizontal else (box.x, box.right)
+        return Edge(end - 1 - row, -slope, sigma_px) if self._flipped else Edge(start + row, slope, sigma_px)
+
+    def point(self, edge_px: float, along_px: float = 0.0) -> tuple[float, float]:
+        """(x, y) of the row or column `edge_px`, `along_px` from the region's middle."""
+        x, y = self.box.centre
+        return (x + along_px, edge_px) if self.strip_side.horizontal else (edge_px, y + along_px)
+
+    @property
+    def _flipped(self) -> bool:
+        return self.strip_side in (Side.TOP, Side.LEFT)
+
+
+@dataclass(frozen=True)
+class Edge:
+    """A straight edge in the picture. Pixel centres are whole numbers, so it may lie at n + 0.5."""
+
+    position_px: float
+    """Its row or column at the middle of its region."""
+    slope: float = 0.0
+    sigma_px: float | None = None
+    """None if the method has no uncertainty."""
+
+
+@dataclass(frozen=True)
+class Pose:
+    """How the fixed scene has shifted and turned in the picture, from any origin that stays put."""
+
+    shift_x_px: float = 0.0
+    """At the middle of `edge_roi`."""
+    shift_y_px: float = 0.0
+    turn_rad: float = 0.0
+    sigma_px: float = 0.0
+    """Of the shift across the edge."""
+    camera: CameraState = CameraState.STEADY
+
+
+class Method(Protocol):
+    """A way to find the edge and the camera's pose. Either may answer with a status instead."""
+
+    def find_edge(self, frame: Picture, region: Region) -> Edge | Status: ...
+
+    def find_pose(self, frame: Picture, time_s: float | None) -> Pose | Status:
+        """Called only if the settings have a `reference_roi`."""
