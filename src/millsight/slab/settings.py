@@ -1,0 +1,62 @@
+"""The `[slab]` table of `line.toml`."""
+
+from enum import StrEnum
+from typing import Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from millsight.core.settings import Settings
+
+
+class Face(StrEnum):
+    """A broad face of the slab."""
+
+    TOP = "top"
+    BOTTOM = "bottom"
+
+
+class LineCamera(Settings):
+    """One line-scan camera. Its rows follow each other from the slab's head to its tail."""
+
+    name: str = Field(pattern=r"^\w[\w .-]*$")
+    """Also the name of its folder in `IMAGES/<slab>/<camera>/`."""
+    face: Face
+    position_mm: float
+    """Across the line, from any origin that all cameras share, to the left end of what it sees."""
+    mm_per_px: PositiveFloat
+    """The scale across the slab."""
+    mm_per_row: PositiveFloat | None = None
+    """The scale along the slab, if it is not `mm_per_px`."""
+    mirrored: bool = False
+    """Its first column is at the right of the line."""
+    frame_rows: PositiveInt | None = None
+    """Rows in a whole frame, to size one that is missing. By default, the tallest frame so far."""
+
+    @property
+    def row_mm(self) -> float:
+        return self.mm_per_row or self.mm_per_px
+
+    def across_mm(self, column: float, frame_width: int) -> float:
+        """The place across the line of the left border of `column`."""
+        return self.position_mm + self.mm_per_px * (frame_width - column if self.mirrored else column)
+
+
+class LineSettings(Settings):
+    """The cameras that together see a slab."""
+
+    cameras: tuple[LineCamera, ...] = Field(min_length=1)
+    length_tolerance_mm: PositiveFloat = 100.0
+    """If one camera sees a slab this much shorter than another does, it has lost rows."""
+
+    @model_validator(mode="after")
+    def _named_once(self) -> Self:
+        names = [camera.name for camera in self.cameras]
+        if len(set(names)) < len(names):
+            raise ValueError("two cameras have the same name")
+        return self
+
+
+class LineFile(Settings):
+    """A whole `line.toml`."""
+
+    slab: LineSettings
