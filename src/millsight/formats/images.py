@@ -1,0 +1,145 @@
+"""Still pictures: PNG, JPEG, BMP and TIFF, told apart by their contents."""
+
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image
+
+from millsight.core.errors import ConfigError, InputError
+from millsight.core.geometry import Picture
+from millsight.formats.files import atomic, check_size, list_files
+
+MAX_PIXELS = 100_000_000
+MAX_IMAGE_MB = 1000
+JPEG_QUALITY = 90
+BIT_DEPTHS = (10, 12, 14, 16)
+DEPTH_SAMPLE = 8
+"""How many frames of a folder are decoded to learn how many of 16 bits its camera uses."""
+
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+
+
+def check_pixels(width: int, height: int, source: object) -> None:
+    if width * height > MAX_PIXELS:
+        raise InputError(f"{source}: {width}x{height} is past the limit of {MAX_PIXELS:,} pixels a frame")
+
+
+@contextmanager
+def open_image(path: Path) -> Iterator[Image.Image]:
+    """The file in Pillow, checked against the limits and not yet decoded."""
+    check_size(path, MAX_IMAGE_MB)
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
+            check_pixels(*image.size, path)
+            yield image
+    except Image.DecompressionBombError:
+        raise InputError(f"{path}: past the limit of {MAX_PIXELS:,} pixels a frame") from None
+    except Image.UnidentifiedImageError:
+        raise InputError(f"{path}: not a PNG, JPEG, BMP or TIFF picture") from None
+    except (OSError, SyntaxError, ValueError) as error:
+        raise InputError(f"{path}: cannot be read ({error})") from None
+
+
+def stored_orientation(image: Image.Image) -> int:
+    """The EXIF turn, from 1 (none) to 8, that is still to be applied to what Pillow gives."""
+    return image.getexif().get(ExifTags.Base.Orientation, 1) if "exif" in image.info else 1
+
+
+def image_size(path: Path) -> tuple[int, int]:
+    """(width, height) as a viewer shows it, without decoding."""
+    with open_image(path) as image:
+        return image.size[::-1] if stored_orientation(image) >= 5 else image.size
+
+
+def read_image(path: Path, grey: bool = False, bit_depth: int | None = None) -> Picture:
+    """The picture as a viewer shows it. `bit_depth` is how many bits of a 16-bit file the camera uses."""
+    pixels = _decode(path, grey)
+    if pixels.dtype == np.uint16:
+        if bit_depth and int(pixels.max()) >> bit_depth:
+            raise InputError(f"{path}: has values up to {pixels.max()}, too high for bit_depth {bit_depth}")
+        pixels = to_8_bit(pixels, bit_depth or _camera_depth(path, pixels))
+    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels)
+
+
+def to_8_bit(pixels: NDArray[Any], bit_depth: int) -> Picture:
+    return (pixels >> (bit_depth - 8)).astype(np.uint8)
+
+
+def encode_image(picture: Picture, suffix: str) -> bytes:
+    if not is_image_name(f"picture{suffix}"):
+        raise ConfigError(f"cannot write a picture as {suffix!r}: use .png, .jpg, .bmp or .tif")
+    pixels = picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
+    options = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY] if suffix.lower() in (".jpg", ".jpeg") else []
+    return cv2.imencode(suffix, pixels, options)[1].tobytes()
+
+
+def write_image(path: Path, picture: Picture, inputs: Iterable[Path | None] = ()) -> None:
+    with atomic(path, inputs) as temporary:
+        temporary.write_bytes(encode_image(picture, path.suffix))
+
+
+def _decode(path: Path, grey: bool) -> NDArray[Any]:
+    """Grey or BGR, 8 or 16 bits."""
+    with open_image(path) as image:
+        if image.format == "TIFF" and image.is_animated:
+            raise InputError(f"{path}: holds several pages; save each frame as its own file")
+        grey = grey or image.mode == "LA"
+        contents = np.fromfile(path, np.uint8)
+    pixels = cv2.imdecode(contents, cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_ANYCOLOR))
+    if pixels is None:
+        raise InputError(f"{path}: the picture is damaged or cut short")
+    if pixels.dtype not in (np.uint8, np.uint16):
+        raise InputError(f"{path}: has {pixels.dtype} pixels; save it with 8 or 16 bits, unsigned")
+    return pixels
+
+
+def _camera_depth(path: Path, pixels: NDArray[Any]) -> int:
+    """The fewest bits that hold this frame and its camera's others, so that a dark frame stays dark."""
+    camera = _camera_of(pixels)
+    peaks = [peak for other, peak in _sample_peaks(path.parent.absolute()) if other == camera]
+    return next(depth for depth in BIT_DEPTHS if not max([int(pixels.max()), *peaks]) >> depth)
+
+
+def _camera_of(pixels: NDArray[Any]) -> tuple[int, int]:
+    """What one camera's frames share: their width, and the lowest bit that they use."""
+    used = int(np.bitwise_or.reduce(pixels, axis=None))
+    return pixels.shape[1], used & -used
+
+
+@lru_cache(maxsize=64)
+def _sample_peaks(folder: Path) -> list[tuple[tuple[int, int], int]]:
+    frames = find_images(folder, deep=False)
+    peaks = []
+    for index in np.unique(np.linspace(0, len(frames) - 1, DEPTH_SAMPLE).round().astype(int)):
+        with suppress(InputError):
+            pixels = _decode(frames[index], grey=False)
+            peaks.append((_camera_of(pixels), int(pixels.max())))
+    return peaks
+
+
+_FORMATS = ("PNG", "JPEG", "BMP", "TIFF")
+_SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".tif", ".tiff")
+
+
+def is_image_name(name: str) -> bool:
+    return name.lower().endswith(_SUFFIXES) and not name.startswith(".")
+
+
+def find_images(path: Path, deep: bool = True) -> list[Path]:
+    """The frames in a folder, in natural order and without masks; or the one file that `path` names."""
+    if path.is_file():
+        return [path]
+    if not path.is_dir():
+        raise InputError(f"{path}: no such file or folder")
+    frames = [file for file in list_files(path, deep) if is_image_name(file.name)]
+    if not frames:
+        raise InputError(f"{path}: holds no PNG, JPEG, BMP or TIFF pictures")
+    return frames
