@@ -1,0 +1,164 @@
+"""The roll tilt that would keep the strip centred. Proven in simulation only."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Self
+
+from pydantic import NonNegativeFloat, PositiveFloat, model_validator
+
+from millsight.control.observer import Observer
+from millsight.control.stand import Stand
+from millsight.core.settings import Settings
+from millsight.core.signals import Signals
+from millsight.strip.results import Measurement
+
+FREQUENCY = 1.0
+"""Of the closed loop, in stand poles. More lowers the peak, and tolerates a wrong stand less."""
+DAMPING = 1.0
+MAX_DELAY_POLES = 0.9
+"""Delay and lag, in time constants of the stand, beyond which the loop has no margin left."""
+MIN_SPEED_M_S = 0.2
+"""Below this the strip is standing, and tilt does not steer it."""
+BRIEF_S = 0.1
+"""A gap this short is a missed frame or two, and the advice carries on across it."""
+FORGET_S = 2.0
+"""After this long unseen, the estimate says less than a fresh start."""
+
+
+class SteeringSettings(Settings):
+    """The roll-tilt advice of one strip camera."""
+
+    enabled: bool = False
+    stand: Stand | None = None
+    """The stand that the strip runs into. It has no default."""
+    speed_m_s: PositiveFloat | None = None
+    """The speed of a mill that never reverses and sends no speed signal."""
+    delay_s: NonNegativeFloat = 0.1
+    """From the strip's movement to its picture's arrival, plus the PLC's cycle."""
+    lag_s: PositiveFloat = 0.05
+    """The time constant of the tilt actuator."""
+    rate_mm_s: PositiveFloat = 2.0
+    """How fast the advice may change."""
+    travel_mm: PositiveFloat = 1.0
+    """How far from level the advice may go."""
+
+    @model_validator(mode="after")
+    def _has_stand(self) -> Self:
+        if self.enabled and self.stand is None:
+            raise ValueError("steering needs a stand table: it has no default")
+        return self
+
+
+@dataclass(frozen=True)
+class StandSignals(Signals):
+    """The signals at one frame, and the tilt reference that the PLC is applying."""
+
+    tilt_mm: float | None = None
+
+
+class AdviceStatus(StrEnum):
+    """Why there is, or is not, advice. The order gives the PLC's numbers: append only."""
+
+    OFF = "off"
+    OK = "ok"
+    BLIND = "blind"
+    NO_STRIP = "no_strip"
+    REVERSED = "reversed"
+    NO_SPEED = "no_speed"
+    TOO_FAST = "too_fast"
+
+    @property
+    def reason(self) -> str:
+        """The status in an operator's words."""
+        return _REASONS[self]
+
+
+_REASONS = {
+    AdviceStatus.OFF: "Steering advice is off",
+    AdviceStatus.OK: "Advising",
+    AdviceStatus.BLIND: "The gauge is blind",
+    AdviceStatus.NO_STRIP: "No free strip to steer",
+    AdviceStatus.REVERSED: "The pass runs away from the stand",
+    AdviceStatus.NO_SPEED: "The strip is standing, or its speed is unknown",
+    AdviceStatus.TOO_FAST: "The strip walks too fast for the camera's delay",
+}
+
+
+@dataclass(frozen=True)
+class Advice:
+    status: AdviceStatus
+    tilt_mm: float | None = None
+    """Positive opens the operator side's gap. None unless the status is `ok`."""
+
+
+class Steering:
+    """Feed it every measurement in order, valid or not.
+
+    Unless the PLC reports its tilt, it is taken to apply valid advice and otherwise to hold the last.
+    """
+
+    def __init__(self, settings: SteeringSettings, stand: Stand, operator_sign: int) -> None:
+        self._settings, self._stand, self._operator_sign = settings, stand, operator_sign
+        self._observer: Observer | None = None
+        self._tilt_mm = 0.0
+        self._advised_s = -math.inf
+        self._interrupted = True
+
+    def advise(self, measurement: Measurement, signals: StandSignals, time_s: float) -> Advice:
+        """The advice at `time_s`, the moment the frame arrived."""
+        settings = self._settings
+        applied_mm = self._tilt_mm if signals.tilt_mm is None else signals.tilt_mm
+        speed_m_s = (settings.speed_m_s or 0.0) if signals.speed_m_s is None else signals.speed_m_s
+        a, b = self._stand.coefficients(speed_m_s)
+        status = self._status(measurement, speed_m_s, a)
+        gap_s = time_s - self._advised_s
+
+        if gap_s > FORGET_S or status not in (AdviceStatus.OK, AdviceStatus.BLIND):
+            self._observer = None
+        if self._observer:
+            self._observer.hold(time_s, applied_mm)
+        if status is not AdviceStatus.OK or measurement.error_mm is None:
+            self._tilt_mm, self._interrupted = applied_mm, True
+            return Advice(status)
+
+        offset_mm = self._operator_sign * measurement.error_mm
+        if self._observer is None:
+            self._observer = Observer(settings.delay_s, settings.lag_s, time_s, offset_mm, applied_mm)
+        wanted_mm = self._law(*self._observer.see(offset_mm, a, b)[:4], a, b)
+        if gap_s > FORGET_S or (self._interrupted and gap_s > BRIEF_S):
+            self._tilt_mm = applied_mm  # Take over from the tilt in use, so that there is no bump.
+        else:
+            wanted_mm = _clip(wanted_mm, settings.travel_mm)
+            self._tilt_mm += _clip(wanted_mm - self._tilt_mm, settings.rate_mm_s * min(gap_s, BRIEF_S))
+        self._advised_s, self._interrupted = time_s, False
+        return Advice(status, self._tilt_mm)
+
+    def _status(self, measurement: Measurement, speed_m_s: float, a: float) -> AdviceStatus:
+        if speed_m_s <= -MIN_SPEED_M_S:
+            return AdviceStatus.REVERSED
+        if measurement.error_mm is None:
+            return AdviceStatus.BLIND if measurement.status.blind else AdviceStatus.NO_STRIP
+        if speed_m_s < MIN_SPEED_M_S:
+            return AdviceStatus.NO_SPEED
+        if math.sqrt(a) * (self._settings.delay_s + self._settings.lag_s) > MAX_DELAY_POLES:
+            return AdviceStatus.TOO_FAST
+        return AdviceStatus.OK
+
+    def _law(
+        self, offset_mm: float, speed_mm_s: float, tilt_mm: float, tilt_error_mm: float, a: float, b: float
+    ) -> float:
+        """The reference that cancels the tilt error and leaves the offset a damped return to centre.
+
+        The actuator's own pole stays where it is: asking it to be faster would only cost rate.
+        """
+        frequency, lag_s = FREQUENCY * math.sqrt(a), self._settings.lag_s
+        stiffness, friction = frequency**2 + a, 2 * DAMPING * frequency
+        acceleration = a * offset_mm + b * (tilt_mm + tilt_error_mm)
+        now = stiffness * offset_mm + friction * speed_mm_s
+        rising = stiffness * speed_mm_s + friction * acceleration
+        return float(-tilt_error_mm - (now + lag_s * rising) / b)
+
+
+def _clip(value: float, limit: float) -> float:
+    return max(-limit, min(limit, value))
