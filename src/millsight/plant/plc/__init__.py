@@ -1,0 +1,1 @@
+"""Signals in and results out: one table of tags, and a link for each protocol."""
