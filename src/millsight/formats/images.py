@@ -1,6 +1,5 @@
 """Still pictures: PNG, JPEG, BMP and TIFF, told apart by their contents."""
 
-import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -93,7 +92,9 @@ def _decode(path: Path, grey: bool) -> NDArray[Any]:
             raise InputError(f"{path}: holds several pages; save each frame as its own file")
         grey = grey or image.mode == "LA"
         contents = np.fromfile(path, np.uint8)
-    pixels = cv2.imdecode(contents, cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_ANYCOLOR))
+    pixels = cv2.imdecode(
+        contents, cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_ANYCOLOR)
+    )
     if pixels is None:
         raise InputError(f"{path}: the picture is damaged or cut short")
     if pixels.dtype not in (np.uint8, np.uint16):

@@ -106,7 +106,16 @@ def read_model(path: Path, provider: str = CPU) -> Model:
                 )
             graphs = {name: archive.read(f"{name}.onnx") for name in manifest.pop("graphs")}
             return Model(str(manifest.pop("method")), manifest, graphs, provider)
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        OSError,
+        KeyError,
+        TypeError,
+        ValueError,
+        RuntimeError,
+    ) as error:
         raise InputError(f"{path}: damaged, or not a Millsight model file ({error})") from None
 
 
