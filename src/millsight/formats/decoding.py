@@ -30,14 +30,17 @@ class Decoder:
         self.problems: list[str] = []
         self._start_s, self._end_s = math.inf, -math.inf
         self._broke = False
+        self._cut_pts: int | None = None
         self._lost_at_s: float | None = None
         # A playlist must not make FFmpeg open anything but files.
         options = {"protocol_whitelist": "file", "max_pixels": str(MAX_PIXELS)}
         try:
-            self._container = av.open(f"file:{path}", options=options, metadata_errors="ignore")
+            self._container = av.open(path, options=options)
         except av.FFmpegError as error:
             reason = "not a video, or cut off before its index was written"
-            raise InputError(f"{path}: {error.strerror if error.errno == 13 else reason}") from None
+            raise InputError(
+                f"{path}: {error.strerror if isinstance(error, PermissionError) else reason}"
+            ) from None
         self.stream = self._video_stream()
         self._timestamped = not self._container.format.flags & av.format.Flags.no_timestamps.value
         rate = self.stream.guessed_rate if self._timestamped else fps or self.stream.codec_context.framerate
@@ -55,7 +58,6 @@ class Decoder:
     def frames(self) -> Iterator[tuple[av.VideoFrame, bool]]:
         """Each frame, and whether it is sound. Damage carries on to the next key frame."""
         sound = True
-        intra_only = self.stream.codec.intra_only
         for packet in self._packets():
             try:
                 frames = self.stream.decode(packet)
@@ -64,16 +66,15 @@ class Decoder:
                 if self._lost_at_s is None:
                     self._lost_at_s = max(self._end_s - self._start_s, 0)
                 continue
-            # Half a JPEG decodes without complaint, so its packet has to say so.
-            cut = intra_only and packet.is_corrupt
             for frame in frames:
-                sound = (sound or frame.key_frame) and not (frame.is_corrupt or cut)
+                sound = (sound or frame.key_frame) and not frame.is_corrupt
                 yield frame, sound
 
     def timed_frames(self) -> Iterator[tuple[tuple[av.VideoFrame, bool], float]]:
         """`frames`, each with its time from the first. At the end, `problems` is complete."""
         number, time_s, damaged, first_damaged = 0, 0.0, 0, 0
         for number, ((frame, sound), time_s) in enumerate(rising(self._stamped(), 1 / self.fps)):
+            sound = sound and (self._cut_pts is None or frame.pts != self._cut_pts)
             if not sound:
                 first_damaged = first_damaged if damaged else number
                 damaged += 1
@@ -95,7 +96,7 @@ class Decoder:
             time_s = frame.time + shift_s if self._timestamped and frame.time is not None else next_s
             if time_s < latest_s - REORDER_FRAMES / self.fps:
                 self.problems.append(
-                    f"{self.path}: its clock starts again at frame {number}; later times assume no pause there"
+                    f"{self.path}: its clock starts again at frame {number}; later times assume no pause"
                 )
                 shift_s, time_s = shift_s + next_s - time_s, next_s
             latest_s = max(latest_s, time_s)
@@ -103,20 +104,30 @@ class Decoder:
 
     def _packets(self) -> Iterator[av.Packet]:
         """The stream's packets, then an empty one that drains the decoder."""
-        tick_s = float(self.stream.time_base or 0)
+        last_pts = None
         try:
-            for packet in self._container.demux(self.stream):
-                if (ticks := packet.dts if packet.pts is None else packet.pts) is not None:
-                    self._start_s = min(self._start_s, ticks * tick_s)
-                    self._end_s = max(self._end_s, (ticks + (packet.duration or 0)) * tick_s)
-                if packet.size:
-                    self._broke = packet.is_corrupt
+            for packet in self._container.demux():
+                ours = packet.stream_index == self.stream.index
+                # Without a length of its own, the video has the file's, which a sound track may set.
+                if ours or not self.stream.duration:
+                    self._extend(packet)
+                if ours and packet.size:
+                    self._broke, last_pts = packet.is_corrupt, packet.pts
                     yield packet
         except av.FFmpegError:
             self._broke = True
+        if self._container.format.name == "mpegts":  # It declares no length, and no length for a frame.
+            self._broke = all(self.path.stat().st_size % size for size in TRANSPORT_PACKET_BYTES)
+        self._cut_pts = last_pts if self._broke else None
         drain = av.Packet()
         drain.stream, drain.time_base = self.stream, self.stream.time_base
         yield drain
+
+    def _extend(self, packet: av.Packet) -> None:
+        if (ticks := packet.dts if packet.pts is None else packet.pts) is not None:
+            tick_s = float(packet.time_base)
+            self._start_s = min(self._start_s, ticks * tick_s)
+            self._end_s = max(self._end_s, (ticks + (packet.duration or 0)) * tick_s)
 
     def _video_stream(self) -> VideoStream:
         stream = self._container.streams.best("video")
@@ -135,12 +146,9 @@ class Decoder:
         ticks = stream.frames if self._container.format.name == "avi" else stream.duration
         if ticks and stream.time_base:
             return float(ticks * stream.time_base)
-        # The file's own length may be that of a longer sound track.
-        return (self._container.duration or 0) / av.time_base if len(self._container.streams) == 1 else 0
+        return (self._container.duration or 0) / av.time_base
 
     def _cut_short(self) -> bool:
-        if self._container.format.name == "mpegts":
-            return all(self.path.stat().st_size % size for size in TRANSPORT_PACKET_BYTES)
         missing_s = self._declared_s() - self._end_s if self._timestamped else 0
         return self._broke or missing_s * self.fps > MISSING_END_FRAMES
 

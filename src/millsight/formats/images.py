@@ -15,11 +15,16 @@ from PIL import ExifTags, Image
 from millsight.core.errors import ConfigError, InputError
 from millsight.core.geometry import Picture
 from millsight.formats.files import atomic, check_size, list_files
+from millsight.formats.image_names import find_masks, is_image_name
 
 MAX_PIXELS = 100_000_000
 MAX_IMAGE_MB = 1000
+FORMATS = ("PNG", "JPEG", "BMP", "TIFF")
 JPEG_QUALITY = 90
 BIT_DEPTHS = (10, 12, 14, 16)
+MASK_FLAT_SHARE = 0.7
+"""At least this share of a mask's pixels equal their neighbour. Sensor noise keeps a frame far below."""
+MASK_LEVELS = 32
 DEPTH_SAMPLE = 8
 """How many frames of a folder are decoded to learn how many of 16 bits its camera uses."""
 
@@ -36,7 +41,7 @@ def open_image(path: Path) -> Iterator[Image.Image]:
     """The file in Pillow, checked against the limits and not yet decoded."""
     check_size(path, MAX_IMAGE_MB)
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
             check_pixels(*image.size, path)
             yield image
     except Image.DecompressionBombError:
@@ -117,21 +122,13 @@ def _camera_of(pixels: NDArray[Any]) -> tuple[int, int]:
 
 @lru_cache(maxsize=64)
 def _sample_peaks(folder: Path) -> list[tuple[tuple[int, int], int]]:
-    frames = find_images(folder, deep=False)
+    frames = [file for file in list_files(folder, deep=False) if is_image_name(file.name)]
     peaks = []
-    for index in np.unique(np.linspace(0, len(frames) - 1, DEPTH_SAMPLE).round().astype(int)):
+    for index in np.linspace(0, len(frames) - 1, min(DEPTH_SAMPLE, len(frames)), dtype=int):
         with suppress(InputError):
             pixels = _decode(frames[index], grey=False)
             peaks.append((_camera_of(pixels), int(pixels.max())))
     return peaks
-
-
-_FORMATS = ("PNG", "JPEG", "BMP", "TIFF")
-_SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".tif", ".tiff")
-
-
-def is_image_name(name: str) -> bool:
-    return name.lower().endswith(_SUFFIXES) and not name.startswith(".")
 
 
 def find_images(path: Path, deep: bool = True) -> list[Path]:
@@ -140,7 +137,21 @@ def find_images(path: Path, deep: bool = True) -> list[Path]:
         return [path]
     if not path.is_dir():
         raise InputError(f"{path}: no such file or folder")
-    frames = [file for file in list_files(path, deep) if is_image_name(file.name)]
-    if not frames:
-        raise InputError(f"{path}: holds no PNG, JPEG, BMP or TIFF pictures")
-    return frames
+    pictures = [file for file in list_files(path, deep) if is_image_name(file.name)]
+    masks = find_masks(pictures, path, looks_like_mask)
+    if frames := [picture for picture in pictures if picture not in masks]:
+        return frames
+    raise InputError(f"{path}: holds {'only masks' if masks else 'no PNG, JPEG, BMP or TIFF pictures'}")
+
+
+def looks_like_mask(path: Path) -> bool:
+    """Whether a picture was painted rather than taken: flat, in a few levels or in black and white."""
+    try:
+        with open_image(path) as image:
+            levels = np.asarray(image if len(image.getbands()) == 1 else image.convert("L"))
+    except InputError:
+        return False
+    if np.mean(levels[:, 1:] == levels[:, :-1]) < MASK_FLAT_SHARE:
+        return False
+    counts = np.bincount(levels.clip(0, 65535).astype(np.uint16).ravel())
+    return np.count_nonzero(counts) <= MASK_LEVELS or counts[16:240].sum() < 0.2 * levels.size

@@ -101,7 +101,7 @@ def read_model(path: Path, provider: str = CPU) -> Model:
                 raise InputError(f"{path}: not a Millsight model file")
             if (version := manifest.pop("format_version")) > FORMAT_VERSION:
                 raise InputError(
-                    f"{path}: made by a newer Millsight (model format {version}, this reads {FORMAT_VERSION}): "
+                    f"{path}: made by a newer Millsight (model format {version}, not {FORMAT_VERSION}): "
                     "upgrade to use it"
                 )
             graphs = {name: archive.read(f"{name}.onnx") for name in manifest.pop("graphs")}

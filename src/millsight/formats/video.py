@@ -146,7 +146,7 @@ def write_video(
     """A function that adds a picture at a time in seconds to an H.264 file. A lower `crf` is finer."""
     if path.suffix.lower() not in (".mp4", ".mkv", ".mov"):
         raise ConfigError(f"{path}: name the video .mp4, .mkv or .mov")
-    with atomic(path, inputs) as temporary, av.open(f"file:{temporary}", "w") as container:
+    with atomic(path, inputs) as temporary, av.open(temporary, "w") as container:
         rate = Fraction(fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, {"crf": str(crf), "preset": "veryfast"})
         stream.width, stream.height = width + width % 2, height + height % 2

@@ -1,0 +1,73 @@
+"""Telling pictures from other files, and masks from frames, by their names."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".tif", ".tiff")
+LOSSY_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif")
+
+_WORD = "(?:masks?|labels?|gt|ground[_ -]?truth|annotations?)"
+_MASK_STEM = re.compile(f"(?:(?:mask|label)[_-](.+))|(?:(.+)[_. -]{_WORD})")
+_LABEL_FOLDER = re.compile(
+    f"(?:.*[_ -])?{_WORD}|{_WORD}[_ -].*|segmentation(?:class|object).*|pixellabeldata.*", re.IGNORECASE
+)
+_IMAGE_FOLDER = re.compile("(?:jpeg)?images?|imgs?|frames|pictures", re.IGNORECASE)
+
+
+def is_image_name(name: str) -> bool:
+    return name.lower().endswith(IMAGE_SUFFIXES) and not name.startswith(".")
+
+
+def plain(name: str) -> str:
+    """A name without what file systems disagree on: letter case and how accents are stored."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def stem_of(name: str) -> str:
+    """A plain name without its picture extension, if it has one."""
+    return plain(name.rpartition(".")[0] if is_image_name(name) else name)
+
+
+def frame_stem(mask_name: str) -> str:
+    """The stem of the frame that a mask is named after: `a` for `a.png`, `a_mask.png` and `a.jpg.png`."""
+    stem = stem_of(mask_name)
+    marked = _MASK_STEM.fullmatch(stem)
+    return stem_of(marked[1] or marked[2] if marked else stem)
+
+
+def is_role_folder(name: str) -> bool:
+    """Whether a folder's name says only that it holds images or labels, not which ones."""
+    return bool(_LABEL_FOLDER.fullmatch(name) or _IMAGE_FOLDER.fullmatch(name))
+
+
+def find_masks(pictures: Sequence[Path], root: Path, looks_like_mask: Callable[[Path], bool]) -> set[Path]:
+    """The masks among the `pictures` under `root`. Names pick the suspects, and their looks decide."""
+
+    @cache
+    def in_label_folder(folder: Path) -> bool:
+        return any(map(_LABEL_FOLDER.fullmatch, folder.relative_to(root).parts))
+
+    named: dict[Path, list[Path]] = defaultdict(list)
+    twins: dict[tuple[Path, str], list[Path]] = defaultdict(list)
+    for picture in pictures:
+        folder, stem = picture.parent, frame_stem(picture.name)
+        if in_label_folder(folder) or _MASK_STEM.fullmatch(stem_of(picture.name)):
+            named[folder].append(picture)
+        else:
+            twins[folder, stem].append(picture)
+    # A few stand for their folder, so that an archive's masks need not all be decoded.
+    masks = {
+        mask
+        for suspects in named.values()
+        if any(map(looks_like_mask, suspects[:: len(suspects) // 3 + 1]))
+        for mask in suspects
+    }
+    for same_name in twins.values():
+        if len(same_name) > 1:
+            same_name.sort(key=lambda picture: picture.suffix.lower() not in LOSSY_SUFFIXES)
+            masks.update(next(([mask] for mask in reversed(same_name) if looks_like_mask(mask)), []))
+    return masks
