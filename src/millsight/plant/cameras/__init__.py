@@ -1,0 +1,1 @@
+"""Where live frames come from: one module for each kind of source."""

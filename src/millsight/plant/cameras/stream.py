@@ -1,0 +1,109 @@
+"""RTSP cameras and capture cards, through PyAV."""
+
+import math
+import time
+from collections.abc import Iterator
+
+import av
+from av.container import InputContainer
+
+from millsight.core.errors import InputError
+from millsight.formats.video import FrameConverter
+from millsight.plant.cameras.frames import Frames, Gap, LiveFrame
+from millsight.plant.cameras.settings import CaptureSource, RtspSource
+
+OPEN_TIMEOUT_S = 3.0
+READ_TIMEOUT_S = 1.0
+MAX_LATE_S = 0.15
+"""A frame that sat in a buffer for longer than this no longer shows where the strip is."""
+MAX_BEHIND_S = 2.0
+"""After this long with nothing but late frames, only a new connection empties the buffers."""
+
+# Without these FFmpeg collects seconds of video to learn the frame rate, and replays them afterwards.
+_PROMPT = {"probesize": "32", "analyzeduration": "1", "fpsprobesize": "0"}
+
+
+class Lateness:
+    """How long each frame sat in buffers, from its timestamp and the best delivery seen so far."""
+
+    def __init__(self) -> None:
+        self._best_delay_s = math.inf
+        self._last_time_s = math.inf
+
+    def of(self, time_s: float, arrived_at: float, waited_s: float) -> float:
+        step_s = time_s - self._last_time_s
+        self._last_time_s = time_s
+        # Waiting for a frame shows that the buffers are empty, so a camera whose clock is slow is forgiven.
+        forgiven_s = min(waited_s, step_s) if step_s > 0 else math.inf
+        self._best_delay_s = min(self._best_delay_s + forgiven_s, arrived_at - time_s)
+        return arrived_at - time_s - self._best_delay_s
+
+
+def stream_frames(source: RtspSource | CaptureSource, period_s: float | None) -> Frames:
+    """Without `period_s`, late frames are dropped. With it none is, and a jump in time is a gap."""
+    try:
+        with _open(source) as container:
+            if not container.streams.video:
+                raise InputError(f"{source}: has no video")
+            frames = _decode(container)
+            yield from _whole(frames, period_s) if period_s else _prompt(frames, source)
+    except (av.ExitError, av.TimeoutError):
+        raise InputError(f"{source}: sends nothing") from None
+    except av.FFmpegError as error:
+        raise InputError(f"{source}: {error.strerror}") from None
+    raise InputError(f"{source}: the stream has ended")
+
+
+def _open(source: RtspSource | CaptureSource) -> InputContainer:
+    timeout = OPEN_TIMEOUT_S, READ_TIMEOUT_S
+    if isinstance(source, RtspSource):
+        options = _PROMPT | {"rtsp_transport": source.transport, "allowed_media_types": "video"}
+        return av.open(source.url.get_secret_value(), options=options | source.options, timeout=timeout)
+    if source.driver not in av.formats_available:
+        raise InputError(f"{source}: this build of PyAV has no {source.driver} driver")
+    return av.open(source.device, format=source.driver, options=_PROMPT | source.options, timeout=timeout)
+
+
+def _decode(container: InputContainer) -> Iterator[tuple[LiveFrame | None, float]]:
+    """Each frame, or None for a damaged one, with how long the wait for it was."""
+    stream = container.streams.video[0]
+    stream.codec_context.thread_count = 1  # Each further thread holds a frame back.
+    convert = FrameConverter(stream)
+    asked_at = time.monotonic()
+    for packet in container.demux(stream):
+        waited_s = time.monotonic() - asked_at
+        try:
+            for frame in packet.decode():
+                yield None if frame.is_corrupt else LiveFrame(convert(frame), frame.time), waited_s
+        except av.InvalidDataError:
+            yield None, waited_s
+        asked_at = time.monotonic()
+
+
+def _prompt(frames: Iterator[tuple[LiveFrame | None, float]], source: object) -> Frames:
+    lateness = Lateness()
+    usable_at = time.monotonic()
+    for frame, waited_s in frames:
+        if frame and (
+            frame.time_s is None or lateness.of(frame.time_s, frame.taken_at, waited_s) < MAX_LATE_S
+        ):
+            usable_at = frame.taken_at
+            yield frame
+        elif time.monotonic() - usable_at > MAX_BEHIND_S:
+            raise InputError(f"{source}: frames arrive late or damaged")
+        else:
+            yield Gap()
+
+
+def _whole(frames: Iterator[tuple[LiveFrame | None, float]], period_s: float) -> Frames:
+    last_s = None
+    for frame, _ in frames:
+        time_s = frame.time_s if frame else None
+        if (
+            time_s is not None
+            and last_s is not None
+            and (lost := round((time_s - last_s) / period_s) - 1) > 0
+        ):
+            yield Gap(lost)
+        last_s = time_s
+        yield frame or Gap()

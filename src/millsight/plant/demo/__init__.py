@@ -1,0 +1,1 @@
+"""The simulated mill of `millsight serve --demo`."""

@@ -1,0 +1,71 @@
+"""The files that `plant.toml` names, read and checked."""
+
+from pathlib import Path
+
+from millsight.control.strip import StripControl
+from millsight.core.errors import ConfigError
+from millsight.formats.config import read_settings
+from millsight.formats.models import SHIPPED, Model, read_model
+from millsight.formats.signals.log import SignalLog, read_signal_log
+from millsight.plant.cameras.opening import Feed
+from millsight.plant.cameras.settings import FolderSource, RecordingSource
+from millsight.plant.plc.live import LiveTags
+from millsight.plant.settings import PlantSettings, SlabLineSettings, StripCameraSettings
+from millsight.slab.detectors import open_detector
+from millsight.slab.inspector import SlabInspector
+from millsight.slab.settings import LineFile, LineSettings
+from millsight.strip.gauge import StripGauge
+from millsight.strip.settings import CameraFile, StripSettings
+
+
+def strip_settings(camera: StripCameraSettings) -> StripSettings | None:
+    """None until the camera has been commissioned."""
+    return read_settings(camera.config, CameraFile).strip if camera.config.exists() else None
+
+
+def strip_model(camera: StripCameraSettings, provider: str) -> Model:
+    return read_model(camera.model or SHIPPED / "strip.zip", provider)
+
+
+def strip_control(camera: StripCameraSettings, settings: StripSettings, model: Model) -> StripControl:
+    """The camera's alarms and steering. Refuses settings with which they or the gauge could not work."""
+    StripGauge(settings, model)
+    return StripControl(settings, camera.alarms, camera.steering)
+
+
+def replayed_signals(camera: StripCameraSettings, settings: StripSettings) -> SignalLog | None:
+    source = camera.source
+    if isinstance(source, RecordingSource) and source.signals:
+        return read_signal_log(source.signals, settings.signals)
+    return None
+
+
+def line_settings(line: SlabLineSettings) -> LineSettings:
+    settings = read_settings(line.config, LineFile).slab
+    names = [camera.name for camera in settings.cameras]
+    if line.sources and set(line.sources) != set(names):
+        raise ConfigError(f"slab_line.sources must name the cameras of {line.config}: {', '.join(names)}")
+    return settings
+
+
+def slab_model_path(line: SlabLineSettings) -> Path:
+    return line.model or SHIPPED / "slab.zip"
+
+
+def slab_threshold(model: Model, settings: LineSettings, threshold: float | None) -> float:
+    """The threshold that would apply. Refuses a model or a threshold that the inspector cannot use."""
+    return SlabInspector(open_detector(model), settings, threshold).threshold
+
+
+def slab_feeds(line: SlabLineSettings, settings: LineSettings) -> dict[str, Feed]:
+    names = [camera.name for camera in settings.cameras]
+    if line.folder:
+        folder = FolderSource(kind="folder", path=line.folder)
+        return {name: Feed(folder, settings.bit_depth, line.frame_period_s, name) for name in names}
+    return {name: Feed(line.sources[name], settings.bit_depth, line.frame_period_s) for name in names}
+
+
+def live_tags(plant: PlantSettings) -> LiveTags:
+    line = plant.slab_line
+    lines = {line.name: [camera.name for camera in line_settings(line).cameras]} if line else {}
+    return LiveTags(plant.plc.signals, [camera.name for camera in plant.strip_camera], lines)

@@ -1,0 +1,223 @@
+"""A slab camera's process: every frame goes through the inspector, and every missing one is a gap."""
+
+import os
+import sys
+import time
+from dataclasses import dataclass
+from queue import Empty, Queue, SimpleQueue
+
+import cv2
+
+from millsight.core.errors import InputError
+from millsight.core.geometry import Picture
+from millsight.formats.images import encode_image
+from millsight.formats.models import Model
+from millsight.plant.cameras.frames import Gap, LiveFrame
+from millsight.plant.cameras.opening import Feed
+from millsight.plant.views import Preview
+from millsight.plant.worker import PULSE_S, Idle, Send, Trouble, Worker
+from millsight.slab.detectors import open_detector
+from millsight.slab.inspector import SlabInspector
+from millsight.slab.record import CameraRecord
+from millsight.slab.results import FrameVerdict
+from millsight.slab.settings import LineSettings
+from millsight.slab.view import View
+from millsight.store.evidence import SlabPictures
+
+MAX_WAITING = 16
+"""Past this the capture waits, and what the camera then loses shows as a gap."""
+MAX_SLAB_FRAMES = 1000
+"""No slab is this long: its signal is stuck, or the camera takes something else for steel."""
+PREVIEW_WIDTH_PX = 1024
+NICENESS = 5
+"""A slab can wait a few milliseconds for a core, and a strip cannot."""
+
+Item = LiveFrame | Gap | Idle | Trouble
+
+
+@dataclass(frozen=True)
+class Passing:
+    """The command that says which slab the PLC has under the cameras, if any."""
+
+    slab: str | None
+
+
+@dataclass(frozen=True)
+class Arrived:
+    """A slab has reached this camera. The line answers with `Begin`."""
+
+    slab: str | None
+    """None if only the pictures tell of it."""
+
+
+@dataclass(frozen=True)
+class Begin:
+    slab: str
+    pictures: SlabPictures
+    model: Model
+    threshold: float
+
+
+@dataclass(frozen=True)
+class Inspected:
+    key: str
+    verdict: FrameVerdict
+    taken_at: float
+
+
+@dataclass(frozen=True)
+class Lost:
+    frames: int
+
+
+@dataclass(frozen=True)
+class Released:
+    """The slab has left this camera."""
+
+    key: str
+    record: CameraRecord
+
+
+@dataclass(frozen=True)
+class SlabJob:
+    camera: str
+    feed: Feed
+    line: LineSettings
+    model: Model
+    passing: Passing | None
+    """None if the PLC does not tell of slabs."""
+    period_s: float
+    end_after_s: float
+
+
+@dataclass
+class _Slab:
+    begin: Begin
+    inspector: SlabInspector
+    frame_at: float
+    frames: int = 0
+
+
+class SlabWorker(Worker):
+    """A slab is named by its folder, else by the PLC; failing both, steel in the picture starts one."""
+
+    def __init__(self, job: SlabJob, send: Send) -> None:
+        if sys.platform != "win32":
+            os.nice(NICENESS)
+        super().__init__(job.feed.open, send)
+        self._job, self._passing = job, job.passing
+        self._detector = job.model.digest, open_detector(job.model)
+        self._items: Queue[tuple[Item, str | None]] = Queue(MAX_WAITING)
+        self._begins: SimpleQueue[Begin] = SimpleQueue()
+        self._slab: _Slab | None = None
+        self._last: LiveFrame | None = None
+        self._lead_in: LiveFrame | None = None
+        self._rest: Idle | Trouble = Idle()
+        """What is said between frames."""
+
+    def obey(self, command: object) -> None:
+        if isinstance(command, Passing):
+            self._passing = command
+        elif isinstance(command, Begin):
+            self._begins.put(command)
+
+    def deliver(self, item: Item) -> None:
+        named = item.slab if isinstance(item, LiveFrame | Gap) else None
+        if not isinstance(item, Idle) or self._items.empty():
+            self._items.put((item, self._passing.slab if self._passing else named))
+
+    def step(self) -> None:
+        try:
+            item, name = self._items.get(timeout=PULSE_S)
+        except Empty:
+            return
+        if self._slab and self._has_left(self._slab, item, name):
+            self._release()
+        if isinstance(item, LiveFrame):
+            self._take(item, name)
+        elif isinstance(item, Gap):
+            self._lose(item.frames)
+        elif isinstance(item, Trouble):
+            self._lose(0)
+            self.send(item)
+        else:
+            self.send(self._rest)
+
+    def finish(self) -> None:
+        self._release()
+
+    def _has_left(self, slab: _Slab, item: Item, name: str | None) -> bool:
+        if slab.frames >= MAX_SLAB_FRAMES or ((self._passing or name) and name != slab.begin.slab):
+            return True
+        came_at = item.taken_at if isinstance(item, LiveFrame) else time.monotonic()
+        return not self._passing and came_at - slab.frame_at > self._job.end_after_s
+
+    def _take(self, frame: LiveFrame, name: str | None) -> None:
+        view = View(frame.picture)
+        last, self._last = self._last, frame
+        if last and _same(last.picture, frame.picture) and view.boundary:
+            self._refuse("the picture is frozen")
+            return
+        self._rest = Idle()
+        by_pictures = not self._passing and not name
+        if not self._slab and (name or (by_pictures and view.boundary)):
+            self._begin(name, frame)
+        if self._slab:
+            self._inspect(self._slab, frame)
+            if by_pictures and (not view.boundary or view.boundary.tail):
+                self._release()
+        else:
+            self._lead_in = frame
+            self.send(Idle())
+        self._preview(frame.picture)
+
+    def _begin(self, name: str | None, frame: LiveFrame) -> None:
+        self.send(Arrived(name))
+        begin = self._begins.get()
+        if begin.model.digest != self._detector[0]:
+            self._detector = begin.model.digest, open_detector(begin.model)
+        inspector = SlabInspector(self._detector[1], self._job.line, begin.threshold)
+        inspector.begin(begin.slab)
+        self._slab = _Slab(begin, inspector, frame.taken_at)
+        # The frame before shows that the head was seen, when the head is at the very top of this one.
+        lead_in, self._lead_in = self._lead_in, None
+        if lead_in and frame.taken_at - lead_in.taken_at < 2 * self._job.period_s:
+            self._inspect(self._slab, lead_in)
+
+    def _inspect(self, slab: _Slab, frame: LiveFrame) -> None:
+        slab.frames, slab.frame_at = slab.frames + 1, frame.taken_at
+        try:
+            result = slab.inspector.inspect(frame.picture, self._job.camera)
+        except InputError as error:
+            self._refuse(str(error))
+            return
+        self.send(Inspected(slab.begin.pictures.key, result.verdict, frame.taken_at))
+        slab.begin.pictures.add_frame(self._job.camera, result.first_row, frame.picture)
+
+    def _refuse(self, problem: str) -> None:
+        self._lose(1)
+        self._rest = Trouble(problem)
+        self.send(self._rest)
+
+    def _lose(self, frames: int) -> None:
+        """Record a gap. A camera that fails has lost an unknown number of frames, which is at least one."""
+        self._lead_in = None
+        if self._slab:
+            for _ in range(min(max(frames, 1), MAX_SLAB_FRAMES)):
+                self._slab.inspector.gap(camera=self._job.camera)
+        if frames:
+            self.send(Lost(frames))
+
+    def _release(self) -> None:
+        if slab := self._slab:
+            self._slab = None
+            self.send(Released(slab.begin.pictures.key, slab.inspector.release(self._job.camera)))
+
+    def _preview(self, picture: Picture) -> None:
+        step = -(-picture.shape[1] // PREVIEW_WIDTH_PX)
+        small = picture[::step, ::step]
+        self.send(Preview(time.time(), encode_image(small, ".jpg"), small.shape[1], small.shape[0], None))
+
+
+def _same(first: Picture, second: Picture) -> bool:
+    return first.shape == second.shape and cv2.norm(first, second, cv2.NORM_INF) == 0
