@@ -7,6 +7,8 @@ from hypothesis import settings
 
 from millsight.cli.main import main
 
+pytest_plugins = ["tests.postgres"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

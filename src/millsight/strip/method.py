@@ -14,6 +14,12 @@ class Region:
     box: Box
     strip_side: Side
 
+    @property
+    def size(self) -> tuple[int, int]:
+        """(length along the edge, depth across it), in pixels."""
+        width, height = self.box.width, self.box.height
+        return (width, height) if self.strip_side.horizontal else (height, width)
+
     def upright(self, picture: Picture) -> Picture:
         """A view of the region, turned so that the edge runs left to right with the steel below."""
         crop = self.box.crop(picture)
@@ -66,5 +72,5 @@ class Method(Protocol):
 
     def find_edge(self, frame: Picture, region: Region) -> Edge | Status: ...
 
-    def find_pose(self, frame: Picture, time_s: float | None) -> Pose | Status:
+    def find_pose(self, frame: Picture, time_s: float) -> Pose | Status:
         """Called only if the settings have a `reference_roi`."""

@@ -63,6 +63,8 @@ class StripSettings(Settings):
     """The length of strip over which camber is given."""
     first_field: Literal["top", "bottom"] = "top"
     """In an interlaced picture, the field that was taken first."""
+    bit_depth: int | None = Field(None, ge=8, le=16)
+    """How many bits of a 16-bit still the camera fills. By default the folder's pictures settle it."""
     limits: Limits = Limits()
     signals: SignalLogSettings = Field(default_factory=SignalLogSettings)
 

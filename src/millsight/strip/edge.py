@@ -1,0 +1,92 @@
+"""Finding the edge: a small network marks it in each of a few columns, and a line is fitted to them."""
+
+import math
+from itertools import combinations
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from millsight.core.geometry import Box, Picture
+from millsight.strip.method import Edge, Region
+from millsight.strip.results import Status
+
+ROWS, COLUMNS = 192, 32
+"""Every region is brought to this size. Rows carry the precision, so only columns are binned."""
+MARKS = 16
+"""Columns in which the network marks the edge."""
+VIEWS = (Status.OK, Status.NO_STRIP, Status.EDGE_OUTSIDE, Status.OBSCURED)
+"""What the network can make of a region as a whole, in the order of its output."""
+ALONG = (np.arange(MARKS) + 0.5) / MARKS - 0.5
+"""Where the marks are, in lengths of the region from its middle."""
+
+SURE_OF_EDGE = 0.9
+"""Belief that an edge is in view, below which none is given."""
+ON_LINE_ROWS = 3.0
+"""A mark this near the line is on it: wider than ragged edges, narrower than the gap to a guide."""
+MIN_SUPPORT = 3.5
+"""Marks, weighted by belief, that must be on the line."""
+MAX_DISSENT = 0.3
+"""Marks off the line, as a share of those on it."""
+SHARED_ERROR = 0.3
+"""The share of a mark's error that all marks have in common, and which averaging cannot remove."""
+
+_FIRST, _SECOND = np.array([(a, b) for a, b in combinations(range(MARKS), 2) if b - a in (3, 7, 11)]).T
+_BETWEEN = (ALONG - ALONG[_FIRST, None]) / (ALONG[_SECOND] - ALONG[_FIRST])[:, None]
+_POWERS = ALONG ** np.arange(3)[:, None]
+
+
+def binned(frame: Picture, region: Region) -> Picture:
+    """The region as the network sees it: upright, RGB, (ROWS, COLUMNS, 3)."""
+    crop = region.box.crop(frame)
+    order = 1 if region.strip_side.horizontal else -1
+    depth = crop.shape[:2][::order][0]
+    # Halving averages pairs, and is several times faster than OpenCV's general area mean.
+    rows = ROWS * 2 ** max(round(math.log2(depth / ROWS)), 0)
+    columns = 4 * COLUMNS
+    crop = cv2.resize(crop, (columns, rows)[::order])
+    while (rows, columns) != (ROWS, COLUMNS):
+        rows, columns = max(rows // 2, ROWS), max(columns // 2, COLUMNS)
+        crop = cv2.resize(crop, (columns, rows)[::order])
+    if crop.ndim == 2:
+        crop = cv2.cvtColor(crop, cv2.COLOR_GRAY2RGB)
+    return Region(Box(0, 0, *crop.shape[1::-1]), region.strip_side).upright(crop)
+
+
+def marked_rows(edge: Edge, region: Region) -> NDArray[np.float64]:
+    """The rows of the binned region at which `edge` crosses the marks' columns."""
+    length, depth = region.size
+    first = region.edge(0, 1)
+    rows = (edge.position_px + edge.slope * ALONG * length - first.position_px) * first.slope
+    return (rows + 0.5) * ROWS / depth - 0.5
+
+
+def read_edge(marks: NDArray[np.float32], beliefs: NDArray[np.float32], region: Region) -> Edge | Status:
+    """The edge that the network's output shows, or why it shows none.
+
+    `marks` is (3, MARKS): each column's row, its standard deviation, and the belief in it.
+    `beliefs` has one entry for each of `VIEWS`.
+    """
+    if beliefs[0] < SURE_OF_EDGE:
+        view = VIEWS[int(beliefs.argmax())]
+        return Status.OBSCURED if view is Status.OK else view
+    rows, sigmas, belief = marks.astype(np.float64)
+    lines = rows[_FIRST, None] + _BETWEEN * (rows[_SECOND] - rows[_FIRST])[:, None]
+    near = np.abs(lines - rows) < ON_LINE_ROWS
+    supports = near @ belief
+    on_line, support = near[supports.argmax()], supports.max()
+    if support < MIN_SUPPORT or belief.sum() - support > MAX_DISSENT * support:
+        return Status.OBSCURED
+
+    weights = on_line * belief / sigmas**2
+    total, first, second = (_POWERS @ weights).tolist()
+    level, trend = (_POWERS[:2] @ (weights * rows)).tolist()
+    determinant = total * second - first**2
+    row, rise = (second * level - first * trend) / determinant, (total * trend - first * level) / determinant
+    if not 0 <= row <= ROWS - 1:
+        return Status.EDGE_OUTSIDE
+    scatter = float(weights @ (rows - row - rise * ALONG) ** 2) / (support - 2)
+    variance = second / determinant * max(scatter, 1) + SHARED_ERROR**2 * support / total
+    length, depth = region.size
+    px_per_row = depth / ROWS
+    return region.edge((row + 0.5) * px_per_row - 0.5, rise * px_per_row / length, px_per_row * variance**0.5)

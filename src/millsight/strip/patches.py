@@ -1,0 +1,94 @@
+"""Small patches of a template, and how far each has moved in a frame.
+
+Steam dims a patch and adds a smooth veil. So a patch is modelled as the template times an unknown
+gain, shifted and blurred a little, plus a quadratic surface. That is linear in its unknowns: one
+matrix product solves every patch, and what is left over says how far to believe each.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from millsight.core.geometry import Picture
+
+SIZE = 20
+PIXELS_PER_SAMPLE = 10
+"""Blur and compression make about this many pixels share one independent error."""
+FLOOR_PX = 0.06
+"""No patch is more exact than this."""
+MATCH = 0.55
+"""The share of a patch's detail that the template must explain."""
+NOISE_FLOOR = 0.15
+"""The least variance of a pixel, in grey levels squared."""
+
+Floats = NDArray[np.floating]
+
+_Y, _X = np.mgrid[-1 : 1 : SIZE * 1j, -1 : 1 : SIZE * 1j].reshape(2, -1)
+_VEIL = np.linalg.qr(np.stack([_X**0, _X, _Y, _X**2, _X * _Y, _Y**2], 1))[0].astype(np.float32)
+_DERIVATIVE = np.array([[1, -8, 0, 8, -1]], np.float32) / 12
+
+
+@dataclass(frozen=True)
+class Matches:
+    """What a frame shows of each of n patches. Each has two directions: its sharpest, and across that."""
+
+    moved_px: Floats
+    """(n, 2): how far it has moved in its two directions."""
+    weights: Floats
+    """(n, 2): one over the variance of `moved_px`; 0 where the patch does not match."""
+    matched: NDArray[np.bool_]
+    clear: NDArray[np.bool_]
+    """It matches, or shows too much detail to be under steam."""
+    blur_px2: Floats
+    """The variance of the blur that the frame has beyond the template's."""
+
+
+class Patches:
+    """The patches of `template` (grey, float32) whose first pixels are at `corners`, (n, 2) as (x, y)."""
+
+    def __init__(self, template: Picture, corners: NDArray[np.intp]) -> None:
+        self.corners = corners
+        self._last_corner = np.array(template.shape[::-1]) - SIZE
+        layers = [
+            template,
+            -cv2.filter2D(template, -1, _DERIVATIVE),
+            -cv2.filter2D(template, -1, _DERIVATIVE.T),
+            cv2.Laplacian(template, -1) / 2,
+        ]
+        basis = np.stack([_cut(layer, corners) for layer in layers], 1)
+        basis -= basis @ _VEIL @ _VEIL.T
+        # Turn each patch's axes so that the errors of its two shifts are independent.
+        spread, self.directions = np.linalg.eigh(np.linalg.inv(_gram(basis))[:, 1:3, 1:3])
+        """(n, 2, 2): each column is a direction, as (x, y)."""
+        basis[:, 1:3] = self.directions.transpose(0, 2, 1) @ basis[:, 1:3]
+        gram = _gram(basis)
+        self._basis, self._inverse = basis, np.linalg.inv(gram)
+        self._detail, self._spread = gram[:, 0, 0], spread * PIXELS_PER_SAMPLE
+
+    def match(self, picture: Picture, expected_px: Floats) -> Matches:
+        """Look for each patch within a pixel or so of the (n, 2) shifts `expected_px`."""
+        at = np.minimum(np.maximum(self.corners + np.rint(expected_px).astype(np.intp), 0), self._last_corner)
+        pixels = _cut(picture, at).astype(np.float32)
+        pixels -= pixels @ _VEIL @ _VEIL.T
+        projections = self._basis @ pixels[:, :, None]
+        terms = (self._inverse @ projections)[:, :, 0]
+        detail = np.einsum("ij,ij->i", pixels, pixels)
+        left_over = detail - np.einsum("ij,ij->i", terms, projections[:, :, 0]) + NOISE_FLOOR * SIZE**2
+        gain = np.maximum(terms[:, 0], 1e-6)
+        seen = gain**2 * self._detail
+        matched = (left_over < (1 - MATCH) * detail) & (seen > 0.25 * detail)
+        variances = self._spread * (left_over / (SIZE * gain) ** 2)[:, None] + FLOOR_PX**2
+        moved_px = terms[:, 1:3] / gain[:, None] + ((at - self.corners)[:, None] @ self.directions)[:, 0]
+        clear = matched | (detail > 0.5 * self._detail)
+        return Matches(moved_px, matched[:, None] / variances, matched, clear, terms[:, 3] / gain)
+
+
+def _cut(picture: Picture, corners: NDArray[np.intp]) -> Picture:
+    return sliding_window_view(picture, (SIZE, SIZE))[corners[:, 1], corners[:, 0]].reshape(len(corners), -1)
+
+
+def _gram(basis: Floats) -> Floats:
+    return (basis @ basis.transpose(0, 2, 1)).astype(np.float64) + 1e-2 * np.eye(basis.shape[1])

@@ -1,0 +1,190 @@
+"""A picture of the fixed scene without steam, learnt from the frames, and registration against it."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from millsight.core.geometry import Picture
+from millsight.strip.backdrop import Backdrop
+from millsight.strip.patches import SIZE, Floats, Matches, Patches
+
+COARSE = 4
+"""The first search runs on the backdrop reduced this many times."""
+REACH_PX = 44
+REFERENCE_PATCHES, OTHER_PATCHES, ZONES = 14, 28, 4
+"""Other patches are spread over zones along the edge, since their distance apart gives the turn."""
+MIN_MATCHES = 3
+MIN_MATCHING_SHARE = 0.4
+"""Of the patches that steam does not cover. A wrong pose matches a few straight lines, not this many."""
+MAX_SIGMA_PX = 0.45
+USUAL_TURN_RAD = 0.005
+"""How far a camera turns as it shakes. It stands in where the patches cannot tell."""
+UNPROVEN, PROVEN = 0.45, 0.5
+"""Trust in a patch outside `reference_roi`: at first, and from when it is used."""
+LEARNING_FRAMES = 120
+"""What is learnt in these frames stays in the template for good, so that the origin cannot drift."""
+MEMORY = 0.9
+"""What remains of later pictures at each new one."""
+
+_PRIOR = np.diag([1e-2, 1e-2, USUAL_TURN_RAD**-2])
+
+
+@dataclass(frozen=True)
+class Registration:
+    """Where a frame's backdrop lies against the template, in working pixels about the pivot."""
+
+    pose: Floats
+    """Shift in x, shift in y, and turn in radians."""
+    sigma_px: float
+    """Of the shift across the edge."""
+    blur_px2: float
+
+
+class Reference:
+    """Starts from one picture of the backdrop, and improves with each that it registers."""
+
+    def __init__(self, backdrop: Backdrop, picture: Picture) -> None:
+        self.registered = 0
+        self._backdrop = backdrop
+        self._trust = np.where(backdrop.in_reference, 1.0, UNPROVEN)
+        self._sums = np.zeros((2, *picture.shape), np.float32)
+        self._lasting: Floats | None = None
+        self._turn_rad = 0.0
+        self._coarse_size = tuple(max(side // COARSE, 2) for side in backdrop.size)
+        self._padded = [cv2.getOptimalDFTSize(side + REACH_PX // COARSE) for side in self._coarse_size[::-1]]
+        self._learn(picture.astype(np.float32))
+
+    def register(self, picture: Picture) -> Registration | None:
+        """None if too little of the fixed scene can be seen."""
+        pose = np.array([*self._coarse_shift(picture), self._turn_rad])
+        usable = self._trust[self._chosen] >= PROVEN
+        for _ in range(4):
+            matches = self._patches.match(picture, self._motion @ pose)
+            start = pose
+            pose, covariance, weights = self._fit(matches, matches.weights * usable[:, None], pose)
+            # Within this, every patch was near enough to where it was looked for.
+            if np.abs(self._motion @ (pose - start)).max() < 0.5:
+                break
+        agreeing = weights[:, 0] > 0.25 * matches.weights[:, 0]
+        across = 1 - self._backdrop.along_axis
+        sigma_px = math.sqrt(covariance[across, across])
+        needed = max(MIN_MATCHES, MIN_MATCHING_SHARE * (matches.clear & usable).sum())
+        if agreeing.sum() < needed or sigma_px > MAX_SIGMA_PX:
+            return None
+        self._turn_rad = pose[2]
+        self.registered += 1
+        learning = self.registered <= LEARNING_FRAMES
+        if self.registered < 10 or self.registered % 4 == 0:
+            self._judge(matches, pose)
+        if self.registered % (10 if learning else 90) == 0:
+            self._learn(self._aligned(picture, pose), learning)
+        blur_px2 = float(weights[:, 0] @ matches.blur_px2 / weights[:, 0].sum())
+        return Registration(pose, sigma_px, blur_px2)
+
+    def _fit(self, matches: Matches, weights: Floats, pose: Floats) -> tuple[Floats, Floats, Floats]:
+        """The pose that most patches agree on, its covariance, and the weight that each had."""
+        moved, weights = matches.moved_px.ravel(), weights.ravel()
+        for tolerance_px in (1.5, 0.4):
+            misses = (moved - self._design @ pose) ** 2
+            robust = weights / (1 + misses * weights / (9 + tolerance_px**2 * weights)) ** 2
+            weighted = self._design.T * robust
+            covariance = cv2.invert(weighted @ self._design + _PRIOR)[1]
+            pose = covariance @ (weighted @ moved)
+        scatter = float(robust @ (moved - self._design @ pose) ** 2) / max(np.count_nonzero(robust) - 3, 1)
+        return pose, covariance * max(scatter, 1), robust.reshape(-1, 2)
+
+    def _judge(self, matches: Matches, pose: Floats) -> None:
+        """Trust other patches as far as they move with `reference_roi`: rolls, guides and captions do not."""
+        known = self._backdrop.in_reference[self._chosen]
+        if (matches.matched & known).sum() < min(MIN_MATCHES, known.sum()):
+            return
+        pose, covariance, _ = self._fit(matches, matches.weights * known[:, None], pose)
+        doubt = ((self._design @ covariance) * self._design).sum(1) + 1 / (matches.weights.ravel() + 1e-9)
+        astray = (
+            ((matches.moved_px.ravel() - self._design @ pose) ** 2 > 12 * doubt + 0.04).reshape(-1, 2).any(1)
+        )
+        trust = self._trust[self._chosen]
+        judged = np.where(matches.matched & ~astray, trust + 0.12 * (1 - trust), 0.75 * trust)
+        self._trust[self._chosen] = np.where(matches.clear & ~known, judged, trust)
+
+    def _coarse_shift(self, picture: Picture) -> tuple[float, float]:
+        spectrum = cv2.mulSpectrums(self._spectrum_of(self._detail(picture)), self._spectrum, 0, conjB=True)
+        likeness = cv2.idft(spectrum, flags=cv2.DFT_REAL_OUTPUT)
+        reach = REACH_PX // COARSE
+        lags = np.arange(-reach, reach + 1)
+        likeness = likeness.take(lags, 0, mode="wrap").take(lags, 1, mode="wrap")
+        x, y = cv2.minMaxLoc(likeness[1:-1, 1:-1])[3]
+        shift_x = x + 1 - reach + _peak(*likeness[y + 1, x : x + 3].tolist())
+        shift_y = y + 1 - reach + _peak(*likeness[y : y + 3, x + 1].tolist())
+        # That is the shift at the backdrop's middle; the pose is about the pivot.
+        arm_x, arm_y = self._backdrop.pivot - np.array(self._backdrop.size) / 2
+        return COARSE * shift_x - self._turn_rad * arm_y, COARSE * shift_y + self._turn_rad * arm_x
+
+    def _detail(self, picture: Picture) -> Floats:
+        """Fine structure, limited so that each part of the scene has a like vote, dim or glaring."""
+        small = cv2.resize(picture, self._coarse_size).astype(np.float32)
+        detail = small - cv2.blur(small, (3, 3))
+        return detail / (np.abs(detail) + 3)
+
+    def _spectrum_of(self, detail: Floats) -> Floats:
+        below, right = self._padded[0] - detail.shape[0], self._padded[1] - detail.shape[1]
+        return cv2.dft(cv2.copyMakeBorder(detail, 0, below, 0, right, cv2.BORDER_CONSTANT))
+
+    def _aligned(self, picture: Picture, pose: Floats) -> Floats:
+        pivot = self._backdrop.pivot
+        matrix = cv2.getRotationMatrix2D(pivot, -math.degrees(pose[2]), 1)
+        matrix[:, 2] += pose[:2]
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(
+            picture.astype(np.float32),
+            matrix,
+            self._backdrop.size,
+            flags=flags,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+
+    def _learn(self, picture: Floats, lasting: bool = True) -> None:
+        """Add an aligned picture to the template, weighted by how sharp it is in each place."""
+        small = cv2.resize(picture, self._coarse_size)
+        sharpness = cv2.blur(cv2.blur((small - cv2.blur(small, (3, 3))) ** 2, (7, 7)), (7, 7))
+        weight = cv2.resize(sharpness + 1e-3, self._backdrop.size)
+        if not lasting:
+            self._lasting = self._sums.copy() if self._lasting is None else self._lasting
+            self._sums += (1 - MEMORY) * (self._lasting - self._sums)
+        self._sums[0] += weight * picture
+        self._sums[1] += weight
+        template = self._sums[0] / self._sums[1]
+        self._chosen = self._choose(template)
+        self._patches = Patches(template, self._backdrop.corners[self._chosen])
+        x, y = (self._patches.corners + (SIZE - 1) / 2 - self._backdrop.pivot).T
+        self._motion = np.array([[x**0, 0 * x, -y], [0 * x, x**0, x]]).transpose(2, 0, 1)
+        self._design = (self._patches.directions.transpose(0, 2, 1) @ self._motion).reshape(-1, 3)
+        votes = np.ones(self._coarse_size[::-1], np.float32)
+        for (left, top), trust, known in zip(
+            self._backdrop.corners // COARSE, self._trust, self._backdrop.in_reference, strict=True
+        ):
+            if known or trust < UNPROVEN / 2:
+                votes[top : top + SIZE // COARSE, left : left + SIZE // COARSE] = 3 * known
+        self._spectrum = self._spectrum_of(self._detail(template) * votes)
+
+    def _choose(self, template: Floats) -> NDArray[np.intp]:
+        """The patches with the most structure across the edge, in the reference and in each zone."""
+        backdrop = self._backdrop
+        axis = backdrop.along_axis
+        bends = cv2.Sobel(template, -1, 2 * axis, 2 * (1 - axis)) ** 2
+        x, y = (backdrop.corners + SIZE // 2).T
+        merit = np.sqrt(np.abs(cv2.blur(bends, (SIZE - 6, SIZE - 6))[y, x])) * self._trust
+        zone = backdrop.corners[:, axis] * ZONES // backdrop.size[axis]
+        groups = [(backdrop.in_reference, REFERENCE_PATCHES)]
+        groups += [((zone == n) & ~backdrop.in_reference, OTHER_PATCHES // ZONES) for n in range(ZONES)]
+        return np.concatenate(
+            [np.flatnonzero(group)[np.argsort(-merit[group])[:count]] for group, count in groups]
+        )
+
+
+def _peak(before: float, best: float, after: float) -> float:
+    """Where a parabola through three values peaks, from the middle one."""
+    return max(-0.5, min((after - before) / max(2 * (2 * best - before - after), 1e-9), 0.5))

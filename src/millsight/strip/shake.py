@@ -1,0 +1,62 @@
+"""Following the camera's pose, and noticing when the camera is no longer as it was."""
+
+import math
+
+from millsight.core.geometry import Picture
+from millsight.strip.backdrop import Backdrop
+from millsight.strip.method import Pose
+from millsight.strip.reference import Reference
+from millsight.strip.results import CameraState, Status
+from millsight.strip.settings import StripSettings
+
+ESTABLISHED_FRAMES = 10
+"""A reference that has registered fewer frames may itself have been a picture of steam."""
+TAKEOVER_S = 2.0
+"""A new scene that holds still this long, while the old one is not seen, replaces it. Steam does not."""
+MAX_SHAKE_PX = 24
+"""A scene that has moved further from where it was first seen is drifting, so it is not fixed."""
+REFOCUSED_PX2 = 1.2
+"""Blur gained or lost, as a variance. It counts once no frame has been within it for `REFOCUSED_S`."""
+REFOCUSED_S = 2.0
+
+
+class ShakeTracker:
+    def __init__(self, settings: StripSettings) -> None:
+        self._settings = settings
+        self._backdrop: Backdrop | None = None
+        self._shape: tuple[int, ...] = ()
+        self._reference: Reference | None = None
+        self._successor: Reference | None = None
+        self._successor_s = self._focused_s = 0.0
+
+    def find_pose(self, frame: Picture, time_s: float) -> Pose | Status:
+        """The pose, `reference_lost`, or once `camera_moved` when later poses have a new origin."""
+        if self._backdrop is None or frame.shape[:2] != self._shape:
+            self._shape = frame.shape[:2]
+            self._backdrop = Backdrop(self._settings, frame.shape[1], frame.shape[0])
+            if self._reference is not None:
+                self._reference = self._successor = None
+                return Status.CAMERA_MOVED
+        picture = self._backdrop.of(frame)
+        self._reference = self._reference or Reference(self._backdrop, picture)
+        found = self._reference.register(picture)
+        if found is None:
+            return self._lost(self._backdrop, self._reference, picture, time_s)
+        self._successor = None
+        if abs(found.blur_px2) < REFOCUSED_PX2:
+            self._focused_s = time_s
+        camera = CameraState.REFOCUSED if time_s - self._focused_s > REFOCUSED_S else CameraState.STEADY
+        shift_x, shift_y, turn_rad = found.pose.tolist()
+        factor = self._backdrop.factor
+        return Pose(factor * shift_x, factor * shift_y, turn_rad, factor * found.sigma_px, camera)
+
+    def _lost(self, backdrop: Backdrop, reference: Reference, picture: Picture, time_s: float) -> Status:
+        found = self._successor.register(picture) if self._successor else None
+        if self._successor is None or found is None or math.hypot(*found.pose[:2]) > MAX_SHAKE_PX:
+            self._successor, self._successor_s = Reference(backdrop, picture), time_s
+            return Status.REFERENCE_LOST
+        unproven = reference.registered < ESTABLISHED_FRAMES
+        if self._successor.registered >= 3 and (unproven or time_s - self._successor_s >= TAKEOVER_S):
+            self._reference, self._successor = self._successor, None
+            return Status.CAMERA_MOVED if reference.registered else Status.REFERENCE_LOST
+        return Status.REFERENCE_LOST
