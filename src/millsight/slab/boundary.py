@@ -152,7 +152,8 @@ def _bright_span(mean: Profile, spread: Profile) -> tuple[int, int] | None:
             level[max(start - 1, 0) : stop + 1] = level.min()
     if level.max() < BACKGROUND_LEVEL and _featureless(mean, spread):
         return None
-    lit = runs(level >= min(0.7 * level.min() + 0.3 * level.max(), 1.25 * BACKGROUND_LEVEL, level.max()))
+    bright = level >= min(0.7 * level.min() + 0.3 * level.max(), 1.25 * BACKGROUND_LEVEL, level.max())
+    lit = runs(bright & (~flat | (level > BACKGROUND_LEVEL))) or runs(bright)
     weights = [float(grain[start:stop].sum()) for start, stop in lit]
     steel = [run for run, weight in zip(lit, weights, strict=True) if weight >= 0.1 * max(weights)]
     return steel[0][0], steel[-1][1]

@@ -39,6 +39,9 @@ class Candidate:
     score: float
     """Above 0; higher is worse."""
 
+    def moved(self, rows: int) -> "Candidate":
+        return Candidate(self.box.moved(0, rows), self.kind, self.score)
+
 
 @dataclass(frozen=True)
 class FrameResult:
@@ -95,6 +98,14 @@ class Patch:
     length_mm: float
     width_mm: float
 
+    @property
+    def right_mm(self) -> float:
+        return self.across_mm + self.width_mm
+
+    @property
+    def end_mm(self) -> float:
+        return self.along_mm + self.length_mm
+
 
 @dataclass(frozen=True)
 class SlabResult:
@@ -107,7 +118,7 @@ class SlabResult:
     near_misses: tuple[SlabFault, ...]
     """The worst candidates below the threshold."""
     uninspected_mm: float | None
-    """The length that some camera did not inspect. None if no camera saw both the head and the tail."""
+    """The length that some camera is known not to have inspected. None if some was not, but no length is known."""
     reasons: tuple[str, ...]
     """Why it is incomplete."""
     length_mm: float | None
@@ -115,4 +126,6 @@ class SlabResult:
     seen: tuple[Patch, ...]
     """The steel in each camera's view."""
     uninspected: tuple[Patch, ...]
+    head_rows: dict[str, float]
+    """For each camera that saw steel, the row of `SlabFault.box` at which `along_mm` is 0."""
     threshold: float

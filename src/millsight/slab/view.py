@@ -8,14 +8,18 @@ from millsight.core.geometry import Picture
 from millsight.slab.boundary import Boundary, find_boundary
 
 COARSE_WIDTH_PX = 1024
-"""The boundary and the health of a frame are judged on a copy no wider than this."""
+"""The boundary is found in a copy no wider than this."""
+
+
+def grey(picture: Picture) -> Picture:
+    return picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
 
 
 class View:
     """A grey picture of any size, with the rows in the order that they passed the camera."""
 
     def __init__(self, picture: Picture, mm_per_px: float | None = None) -> None:
-        self.picture = picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+        self.picture = grey(picture)
         self.mm_per_px = mm_per_px
         self._reduced = {1: self.picture}
 
@@ -30,6 +34,7 @@ class View:
 
     @property
     def coarse_factor(self) -> int:
+        """The reduction at which the boundary is found."""
         return 1 << ((self.picture.shape[1] - 1) // COARSE_WIDTH_PX).bit_length()
 
     @cached_property
