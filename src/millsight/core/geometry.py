@@ -60,6 +60,9 @@ class Box:
         """A view of the part of `picture` inside this box."""
         return picture[max(self.y, 0) : max(self.bottom, 0), max(self.x, 0) : max(self.right, 0)]
 
+    def moved(self, columns: int, rows: int) -> "Box":
+        return Box(self.x + columns, self.y + rows, self.width, self.height)
+
     def grown(self, margin: int) -> "Box":
         return Box(self.x - margin, self.y - margin, self.width + 2 * margin, self.height + 2 * margin)
 
