@@ -1,3 +1,112 @@
+"""`millsight strip measure`, and the group's other commands that work on files."""
+
+import logging
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
 import typer
 
+from millsight.cli import strip_calibrate, strip_train
+from millsight.cli.options import CameraConfig, Jobs, Json, Scheduler, print_figures
+from millsight.cli.strip_options import Fps, SignalOffset, StripModel, finish, load_model, read_camera
+from millsight.core.errors import ConfigError, InputError
+
+FILE_SUFFIXES = (".csv", ".parquet", ".html", ".mp4")
+
+log = logging.getLogger(__name__)
+
 app = typer.Typer()
+app.add_typer(strip_train.app)
+app.add_typer(strip_calibrate.app)
+
+
+@app.command()
+def measure(
+    videos: Annotated[
+        list[Path], typer.Argument(metavar="VIDEO...", help="Video files, or folders of stills.")
+    ],
+    config: CameraConfig,
+    out: Annotated[
+        Path, typer.Option(help="results.csv or results.parquet; a folder for several recordings.")
+    ],
+    signals: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="LOG", help="The signal log: once, or once for each recording."),
+    ] = None,
+    signal_offset: SignalOffset = None,
+    setpoint_at: Annotated[
+        float | None, typer.Option(metavar="S", min=0, help="The strip is centred at this time of the video.")
+    ] = None,
+    model: StripModel = None,
+    fps: Fps = None,
+    report: Annotated[
+        Path | None, typer.Option(help="Also write a pass report: report.html, or a folder.")
+    ] = None,
+    overlay: Annotated[
+        Path | None, typer.Option(help="Also write a video with the edge drawn in: overlay.mp4, or a folder.")
+    ] = None,
+    table_format: Annotated[
+        Literal["csv", "parquet"], typer.Option("--format", help="Of the tables, if --out is a folder.")
+    ] = "csv",
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Measure how far the strip is off centre in every frame."""
+    from millsight.batch.jobs import Workers, run
+
+    workers = Workers(jobs, scheduler)
+    from millsight.batch import strip
+    from millsight.batch.resume import Resume
+    from millsight.batch.strip_replay import Footage
+
+    settings, network = read_camera(config), load_model(model)
+    names = strip.output_names(videos)
+    places = (out, f".{table_format}"), (report, ".html"), (overlay, ".mp4")
+    work = [
+        strip.Job(
+            Footage(video.absolute(), signal_log, signal_offset, fps),
+            *(_output(place, name + suffix, len(videos)) for place, suffix in places),
+            setpoint_at_s=setpoint_at,
+            alone=len(videos) == 1,
+        )
+        for video, signal_log, name in zip(videos, _logs(signals, len(videos)), names, strict=True)
+    ]
+    strip.check_outputs(work, [config, model])
+    resume = None
+    if len(work) > 1:
+        depends_on = network.digest, settings, settings.model_fields_set & {"first_field"}
+        resume = Resume(out / ".resume", strip.Summary, depends_on, strip.Job.inputs, strip.Job.outputs)
+
+    figures: dict[str, Any] = {}
+    problems = []
+    summaries = run(partial(strip.measure, settings, network), work, workers, "Recordings", resume)
+    for name, job, summary in zip(names, work, summaries, strict=True):
+        if isinstance(summary, InputError):
+            problems.append(str(summary))
+            continue
+        problems += summary.problems
+        for line in summary.advice:
+            log.warning("%s", line)
+        figures[name] = {"results": str(job.table), **summary.figures()}
+    if figures:
+        print_figures(figures if len(work) > 1 else figures[names[0]], as_json)
+    finish(problems)
+
+
+def _logs(signals: Sequence[Path] | None, recordings: int) -> Sequence[Path | None]:
+    logs = [path.absolute() for path in signals or ()]
+    if len(logs) > 1 and len(logs) != recordings:
+        raise ConfigError(f"--signals is given {len(logs)} times for {recordings} recordings")
+    return logs if len(logs) > 1 else [logs[0] if logs else None] * recordings
+
+
+def _output(place: Path | None, name: str, recordings: int) -> Any:
+    """The file that an option names: itself, or `name` in it if it is a folder."""
+    if place is None:
+        return None
+    if recordings > 1 and not place.is_dir() and (place.exists() or place.suffix.lower() in FILE_SUFFIXES):
+        raise ConfigError(f"{place}: with several recordings, name a folder")
+    return (place / name if recordings > 1 or place.is_dir() else place).absolute()

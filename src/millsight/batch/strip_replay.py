@@ -1,0 +1,53 @@
+"""A strip camera's recording, played back with its signals."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from millsight.core.errors import ConfigError
+from millsight.core.signals import Signals
+from millsight.formats.signals.log import read_signal_log
+from millsight.formats.video import Frame, open_recording
+from millsight.strip.settings import StripSettings
+
+
+@dataclass(frozen=True)
+class Footage:
+    """A video or a folder of stills, and what the user said about it."""
+
+    video: Path
+    signals: Path | None = None
+    signal_offset_s: float | None = None
+    fps: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.signal_offset_s is not None and self.signals is None:
+            raise ConfigError("--signal-offset needs --signals")
+
+
+class Replay:
+    """The frames of some footage, each with the signals of its moment. It can be played many times."""
+
+    def __init__(self, footage: Footage, settings: StripSettings) -> None:
+        self.footage = footage
+        self.recording = recording = open_recording(footage.video, footage.fps, settings.bit_depth)
+        try:
+            settings.check_fits(recording.width, recording.height)
+        except ConfigError as error:
+            raise ConfigError(f"{footage.video}: {error}") from None
+        if recording.first_field and "first_field" not in settings.model_fields_set:
+            settings = settings.model_copy(update={"first_field": recording.first_field})
+        self.settings = settings
+        """With the field order that the file declares, unless the user set one."""
+        self.log = None
+        if footage.signals:
+            self.require_times("--signals")
+            self.log = read_signal_log(footage.signals, settings.signals, footage.signal_offset_s)
+
+    def require_times(self, by: str) -> None:
+        if self.recording.fps is None:
+            raise ConfigError(f"{self.footage.video}: stills have no times, and {by} needs them: give --fps")
+
+    def __iter__(self) -> Iterator[tuple[Frame, Signals | None]]:
+        for frame in self.recording:
+            yield frame, self.log.at(frame.time_s) if self.log and frame.time_s is not None else None
