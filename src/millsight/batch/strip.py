@@ -1,6 +1,5 @@
 """Recordings through the strip gauge, into result tables, pass reports and overlay videos."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -12,9 +11,9 @@ import numpy as np
 
 from millsight.batch.strip_offset import OffsetCheck
 from millsight.batch.strip_replay import Footage, Replay
-from millsight.core.errors import ConfigError
+from millsight.core.errors import ConfigError, InputError
 from millsight.core.progress import progress
-from millsight.formats.files import check_not_input, list_files
+from millsight.formats.files import list_files
 from millsight.formats.images import is_image_name
 from millsight.formats.models import Model
 from millsight.formats.tables import write_table
@@ -25,6 +24,7 @@ from millsight.strip.results import CameraState, Measurement, Status
 from millsight.strip.settings import StripSettings
 
 COLUMNS = {field.name: str if field.type in (Status, CameraState) else float for field in fields(Measurement)}
+EDGE_NOT_FOUND = Status.OBSCURED, Status.EDGE_OUTSIDE
 STILLS_PER_S = 2.0
 """The pace of an overlay video of stills that have no times."""
 
@@ -71,9 +71,13 @@ class Summary:
         return figures
 
 
-def measure(settings: StripSettings, model: Model, job: Job) -> Summary:
+def measure(settings: StripSettings, model: Model, job: Job, also: Sequence[Sink] = ()) -> Summary:
     """Measure every frame of a recording. Frames that cannot be read get the status `no_data`."""
-    replay = Replay(job.footage, settings)
+    try:
+        replay = Replay(job.footage, settings)
+    except ConfigError as error:
+        # Settings that do not suit one recording of many are that recording's fault.
+        raise error if job.alone else InputError(str(error)) from None
     recording, setpoint_due_s = replay.recording, job.setpoint_at_s
     if setpoint_due_s is not None:
         replay.require_times("--setpoint-at")
@@ -81,7 +85,9 @@ def measure(settings: StripSettings, model: Model, job: Job) -> Summary:
     offset_check = OffsetCheck(gauge, replay.log) if replay.log else None
     statuses: Counter[Status] = Counter()
     cameras: dict[CameraState, int] = {}
-    with _outputs(job, replay) as sinks:
+    advice: list[str] = []
+    with _outputs(job, replay, advice) as sinks:
+        sinks += also
         for frame, signals in progress(replay, "Measuring", recording.frame_count) if job.alone else replay:
             if setpoint_due_s is not None and frame.time_s is not None and frame.time_s >= setpoint_due_s:
                 gauge.take_setpoint()
@@ -96,15 +102,14 @@ def measure(settings: StripSettings, model: Model, job: Job) -> Summary:
                 offset_check.see(frame, measurement)
             statuses[measurement.status] += 1
             cameras.setdefault(measurement.camera, frame.number)
+        offset_s = offset_check.better_offset_s() if offset_check else None
+        advice += _advice(job, statuses, cameras, offset_s)
 
     problems = list(recording.problems)
     if setpoint_due_s is not None:
         problems.append(f"{job}: it ends before --setpoint-at {setpoint_due_s:g} s")
-    offset_s = offset_check.better_offset_s() if offset_check else None
-    advice = [f"{job}: {line}" for line in _advice(job, statuses, cameras, offset_s)]
-    return Summary(
-        {status.value: count for status, count in statuses.most_common()}, problems, advice, offset_s
-    )
+    counts = {status.value: count for status, count in statuses.most_common()}
+    return Summary(counts, problems, [f"{job}: {line}" for line in advice], offset_s)
 
 
 def _advice(
@@ -119,15 +124,17 @@ def _advice(
             yield "no setpoint: give a log with a centering period, --setpoint-at, or setpoint_px with a width"
         else:
             yield f"no setpoint: the edge and the reference must be in view at --setpoint-at {job.setpoint_at_s:g}"
+    elif not statuses[Status.OK] and (unseen := sum(statuses[status] for status in EDGE_NOT_FOUND)):
+        yield f"the edge was not found in {unseen} frames: check edge_roi and strip_side with --overlay"
     for state, number in cameras.items():
         if state is not CameraState.STEADY:
-            yield f"the camera has {state}, as seen at frame {number}"
+            yield f"the camera was {state}, as seen at frame {number}: check its view and its scale"
 
 
 @contextmanager
-def _outputs(job: Job, replay: Replay) -> Iterator[list[Sink]]:
+def _outputs(job: Job, replay: Replay, advice: list[str]) -> Iterator[list[Sink]]:
     """Where each frame's result goes. The files appear when the block ends."""
-    recording, settings = replay.recording, replay.settings
+    recording = replay.recording
     stills = recording.files != [job.footage.video] or recording.fps is None
     cells = attrgetter(*COLUMNS)
     with ExitStack() as stack:
@@ -140,7 +147,7 @@ def _outputs(job: Job, replay: Replay) -> Iterator[list[Sink]]:
         if job.overlay:
             sinks.append(stack.enter_context(_overlay(job.overlay, replay)))
         if job.report:
-            sinks.append(stack.enter_context(_report(job.report, job.footage.video.name, settings)))
+            sinks.append(stack.enter_context(_report(job.report, replay, advice)))
         yield sinks
 
 
@@ -162,31 +169,12 @@ def _overlay(path: Path, replay: Replay) -> Iterator[Sink]:
 
 
 @contextmanager
-def _report(path: Path, name: str, settings: StripSettings) -> Iterator[Sink]:
+def _report(path: Path, replay: Replay, advice: list[str]) -> Iterator[Sink]:
     # Matplotlib takes as long to import as a short clip takes to measure.
     from millsight.report.page import write_page
     from millsight.report.strip_pass import PassReport
 
-    report = PassReport(settings)
+    report = PassReport(replay.settings)
     yield lambda frame, measurement: report.add(frame.picture, measurement)
-    write_page(path, f"Pass report: {name}", report.blocks())
-
-
-def check_outputs(jobs: Sequence[Job], other_inputs: Sequence[Path | None]) -> None:
-    """Refuse to write over any input, or to write one file twice."""
-    inputs = [*other_inputs, *(path for job in jobs for path in job.inputs())]
-    for path, uses in Counter(path.resolve() for job in jobs for path in job.outputs()).items():
-        if uses > 1:
-            raise ConfigError(f"{path} is named for two outputs")
-        check_not_input(path, inputs)
-
-
-def output_names(videos: Sequence[Path]) -> list[str]:
-    """A file name, less its suffix, for each recording: as much of its path as tells it from the others."""
-    paths = [Path(os.path.normpath(video.absolute())) for video in videos]
-    for depth in range(1, max(len(path.parts) for path in paths)):
-        for last in attrgetter("stem"), attrgetter("name"):
-            names = ["_".join([*path.parts[1:][-depth:-1], last(path)]) for path in paths]
-            if len({name.casefold() for name in names}) == len(names):
-                return names
-    raise ConfigError("the same recording is named twice")
+    notes = [f"Note: {line}." for line in (*advice, *replay.recording.problems)]
+    write_page(path, f"Pass report: {replay.footage.video.name}", [*notes, *report.blocks()])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from millsight.core.errors import ConfigError
@@ -19,10 +20,13 @@ class Footage:
     signals: Path | None = None
     signal_offset_s: float | None = None
     fps: float | None = None
+    start: datetime | None = None
+    """The date and time of the first frame."""
 
     def __post_init__(self) -> None:
-        if self.signal_offset_s is not None and self.signals is None:
-            raise ConfigError("--signal-offset needs --signals")
+        alignments = (self.signal_offset_s is not None) + (self.start is not None)
+        if alignments > (self.signals is not None):
+            raise ConfigError("line a log up with --signals and either --signal-offset or --video-start")
 
 
 class Replay:
@@ -42,7 +46,9 @@ class Replay:
         self.log = None
         if footage.signals:
             self.require_times("--signals")
-            self.log = read_signal_log(footage.signals, settings.signals, footage.signal_offset_s)
+            start = {"video_start": footage.start, "offset_s": None} if footage.start else {}
+            reading = settings.signals.model_copy(update=start)
+            self.log = read_signal_log(footage.signals, reading, footage.signal_offset_s)
 
     def require_times(self, by: str) -> None:
         if self.recording.fps is None:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,7 +11,15 @@ import typer
 
 from millsight.cli import strip_calibrate, strip_train
 from millsight.cli.options import CameraConfig, Jobs, Json, Scheduler, print_figures
-from millsight.cli.strip_options import Fps, SignalOffset, StripModel, finish, load_model, read_camera
+from millsight.cli.strip_options import (
+    SIGNAL_OFFSET,
+    VIDEO_START,
+    Fps,
+    StripModel,
+    finish,
+    load_model,
+    read_camera,
+)
 from millsight.core.errors import ConfigError, InputError
 
 FILE_SUFFIXES = (".csv", ".parquet", ".html", ".mp4")
@@ -33,11 +42,13 @@ def measure(
     ],
     signals: Annotated[
         list[Path] | None,
-        typer.Option(metavar="LOG", help="The signal log: once, or once for each recording."),
+        typer.Option(metavar="LOG", help="The signal log, or a folder of logs named like the recordings."),
     ] = None,
-    signal_offset: SignalOffset = None,
+    signal_offset: Annotated[list[float] | None, SIGNAL_OFFSET] = None,
+    video_start: Annotated[list[datetime] | None, VIDEO_START] = None,
     setpoint_at: Annotated[
-        float | None, typer.Option(metavar="S", min=0, help="The strip is centred at this time of the video.")
+        list[float] | None,
+        typer.Option(metavar="S", min=0, help="The strip is centred at this time of the video."),
     ] = None,
     model: StripModel = None,
     fps: Fps = None,
@@ -54,27 +65,38 @@ def measure(
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
-    """Measure how far the strip is off centre in every frame."""
+    """Measure how far the strip is off centre in every frame.
+
+    Give --signals, --signal-offset, --video-start and --setpoint-at once, or once for each recording.
+    """
     from millsight.batch.jobs import Workers, run
 
     workers = Workers(jobs, scheduler)
-    from millsight.batch import strip
+    from millsight.batch import strip, strip_files
     from millsight.batch.resume import Resume
     from millsight.batch.strip_replay import Footage
 
     settings, network = read_camera(config), load_model(model)
-    names = strip.output_names(videos)
+    names = strip_files.output_names(videos)
     places = (out, f".{table_format}"), (report, ".html"), (overlay, ".mp4")
+    options: dict[str, Any] = {
+        "--signals": signals,
+        "--signal-offset": signal_offset,
+        "--video-start": video_start,
+        "--setpoint-at": setpoint_at,
+    }
+    each = [_for_each(option, values, len(videos)) for option, values in options.items()]
+    find_log = strip_files.LogFinder()
     work = [
         strip.Job(
-            Footage(video.absolute(), signal_log, signal_offset, fps),
+            Footage(video.absolute(), find_log(signal_log, video), offset_s, fps, start),
             *(_output(place, name + suffix, len(videos)) for place, suffix in places),
-            setpoint_at_s=setpoint_at,
+            setpoint_at_s=setpoint_at_s,
             alone=len(videos) == 1,
         )
-        for video, signal_log, name in zip(videos, _logs(signals, len(videos)), names, strict=True)
+        for video, name, signal_log, offset_s, start, setpoint_at_s in zip(videos, names, *each, strict=True)
     ]
-    strip.check_outputs(work, [config, model])
+    strip_files.check_outputs(work, [config, model])
     resume = None
     if len(work) > 1:
         depends_on = network.digest, settings, settings.model_fields_set & {"first_field"}
@@ -82,7 +104,8 @@ def measure(
 
     figures: dict[str, Any] = {}
     problems = []
-    summaries = run(partial(strip.measure, settings, network), work, workers, "Recordings", resume)
+    task = partial(strip.measure, settings, network)
+    summaries = run(task, work, workers, "Recordings", resume) if resume or scheduler else [task(work[0])]
     for name, job, summary in zip(names, work, summaries, strict=True):
         if isinstance(summary, InputError):
             problems.append(str(summary))
@@ -96,11 +119,11 @@ def measure(
     finish(problems)
 
 
-def _logs(signals: Sequence[Path] | None, recordings: int) -> Sequence[Path | None]:
-    logs = [path.absolute() for path in signals or ()]
-    if len(logs) > 1 and len(logs) != recordings:
-        raise ConfigError(f"--signals is given {len(logs)} times for {recordings} recordings")
-    return logs if len(logs) > 1 else [logs[0] if logs else None] * recordings
+def _for_each(option: str, values: Sequence[Any] | None, recordings: int) -> Sequence[Any]:
+    values = values or [None]
+    if len(values) not in (1, recordings):
+        raise ConfigError(f"{option} is given {len(values)} times: give it once, or once for each recording")
+    return values if len(values) > 1 else [values[0]] * recordings
 
 
 def _output(place: Path | None, name: str, recordings: int) -> Any:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,9 +17,10 @@ if TYPE_CHECKING:
 StripModel = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A model file, which names its method. [default: shipped]")
 ]
-SignalOffset = Annotated[
-    float | None, typer.Option(metavar="S", help="The log's time at the video's first frame.")
-]
+SIGNAL_OFFSET = typer.Option(metavar="S", help="The log's time at the video's first frame.")
+VIDEO_START = typer.Option(
+    metavar="DATE", parser=datetime.fromisoformat, help="Or that frame's date, as 2026-03-01T14:05:00.2."
+)
 Fps = Annotated[float | None, typer.Option(help="Stills are frames of one recording, at this rate.")]
 
 

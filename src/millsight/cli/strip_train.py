@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -9,7 +10,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from millsight.cli.options import CameraConfig, Index, Jobs, Json, Scheduler, Seed, Unlabelled, print_figures
-from millsight.cli.strip_options import Fps, SignalOffset, StripModel, finish, load_model, read_camera
+from millsight.cli.strip_options import (
+    SIGNAL_OFFSET,
+    VIDEO_START,
+    Fps,
+    StripModel,
+    finish,
+    load_model,
+    read_camera,
+)
 from millsight.core.errors import ConfigError, InputError
 
 if TYPE_CHECKING:
@@ -35,7 +44,8 @@ def adapt(
     config: CameraConfig,
     out: ModelOut,
     signals: Annotated[Path | None, typer.Option(metavar="LOG", help="The signal log.")] = None,
-    signal_offset: SignalOffset = None,
+    signal_offset: Annotated[float | None, SIGNAL_OFFSET] = None,
+    video_start: Annotated[datetime | None, VIDEO_START] = None,
     model: StripModel = None,
     fps: Fps = None,
     seed: Seed = 0,
@@ -51,11 +61,14 @@ def adapt(
     from millsight.formats.models import write_model
     from millsight.training import strip_adapt
 
-    replay = Replay(Footage(video, signals, signal_offset, fps), read_camera(config))
+    replay = Replay(Footage(video, signals, signal_offset, fps, video_start), read_camera(config))
     check_not_input(out, [config, signals, model, *replay.recording.files])
-    adapted, figures = strip_adapt.adapt(replay, load_model(model), seed=seed)
-    write_model(out, adapted)
-    print_figures(figures, as_json)
+    base = load_model(model)
+    adaptation = strip_adapt.adapt(replay.recording, replay.settings, replay.log, base=base, seed=seed)
+    write_model(out, adaptation.model if adaptation.improved else base)
+    if not adaptation.improved:
+        log.warning("the fitted model was no better, so %s holds the model that it started from", out)
+    print_figures({"improved": adaptation.improved, **adaptation.figures}, as_json)
     finish(replay.recording.problems)
 
 
@@ -172,15 +185,18 @@ def sweep(
                 problems.append(str(outcome))
             else:
                 write(outcome.row)
-                rows.append(outcome.row)
+                rows.append(dict(zip(strip_sweep.COLUMNS, outcome.row, strict=True)))
     if as_json:
-        print_figures(
-            {"architectures": [dict(zip(strip_sweep.COLUMNS, row, strict=True)) for row in rows]}, True
-        )
+        print_figures({"architectures": rows}, as_json)
     else:
-        print_figures(
-            {"columns": list(strip_sweep.COLUMNS)[2:]} | {f"{r[0]} {r[1]}": r[2:] for r in rows}, False
-        )
+        for cells in strip_sweep.COLUMNS, *(row.values() for row in rows):
+            texts = (f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in cells)
+            print(
+                *(
+                    text.rjust(max(len(name), 9))
+                    for text, name in zip(texts, strip_sweep.COLUMNS, strict=True)
+                )
+            )
     finish(problems)
 
 
@@ -241,14 +257,11 @@ def _read_stills(
 ) -> tuple[list["Still"], list[Path], list[str]]:
     """Print the audit. Gives the stills, every file that they come from, and what had to be left out."""
     from millsight.evaluate.strip_labels import labelled_stills
-    from millsight.formats.files import list_files
     from millsight.formats.labels import load_labelled
 
     labelled = load_labelled(images.absolute(), labels.absolute(), index, unlabelled)
     log.info("%s", labelled.audit)
-    label_files = list_files(labels) if labels.is_dir() else [labels]
-    files = [*(example.path for example in labelled.examples), *label_files, *filter(None, [index])]
-    return labelled_stills(labelled, settings), files, list(labelled.audit.problems)
+    return labelled_stills(labelled, settings), list(labelled.files), list(labelled.audit.problems)
 
 
 def _split(

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from millsight.core.geometry import Picture
 from millsight.report.page import Block, Facts, Gallery, Heading, Illustration, Table, new_plot, picture, plot
 from millsight.report.strip_overlay import LEGEND, draw_measurement, reading
-from millsight.strip.results import CameraState, Measurement, Status
+from millsight.strip.results import Measurement, Status
 from millsight.strip.settings import StripSettings
 
 TRENDS = {
@@ -32,7 +32,6 @@ class PassReport:
         self._unit = "s"
         self._first_of: dict[Status, Illustration] = {}
         self._furthest: tuple[float, Picture, Measurement, str] | None = None
-        self._camera_changes: dict[CameraState, str] = {}
 
     def add(self, frame: Picture | None, measurement: Measurement) -> None:
         if measurement.time_s is None:
@@ -45,8 +44,6 @@ class PassReport:
         for name, trend in self._trends.items():
             value = getattr(measurement, name)
             trend.append(math.nan if value is None else value)
-        if measurement.camera is not CameraState.STEADY:
-            self._camera_changes.setdefault(measurement.camera, when)
         if frame is None:
             return
         if measurement.error_mm is None:
@@ -90,7 +87,6 @@ class PassReport:
         pictures = [self._picture(*self._furthest[1:])] if self._furthest else []
         return [
             Facts(whole),
-            *(f"The camera was {state} at {when}: check it." for state, when in self._camera_changes.items()),
             self._trend(times, lengths, statuses),
             Heading("Passes"),
             Table(("Pass", "Start", "Length", *whole), passes),

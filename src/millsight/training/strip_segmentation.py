@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 
 import cv2
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import nn
+from torch.optim.swa_utils import AveragedModel
 
 from millsight.core.errors import ConfigError
 from millsight.core.geometry import Picture
@@ -20,11 +23,14 @@ from millsight.training.export import export_graph
 
 LEARNING_RATE = 0.001
 STEPS = 3000
-BATCH = 8
-# Wider than the 45 px that one output of the deepest network sees.
-CROP_PX = 48
-# Longer training reuses crops, so that memory stays at about 200 MB.
-MAX_CROPS = 20_000
+# (rows, columns). The strip's is wider than the 45 px that one output of the deepest network sees. The
+# polygon looks like its surroundings, so its network is shown the whole of a region of the paper's size.
+CROPS: dict[Part, tuple[int, int]] = {"strip": (48, 48), "reference": (96, 128)}
+BATCHES: dict[Part, int] = {"strip": 12, "reference": 2}
+# Longer training reuses crops, so that they take no more than 160 MB.
+MAX_CROP_PIXELS = 40_000_000
+# The weights are averaged over this last share of the steps, as a constant learning rate leaves them noisy.
+AVERAGED_SHARE = 0.1
 # Crops on the outline place the boundary; the others show what to ignore.
 OUTLINE_SHARE = 0.5
 
@@ -112,27 +118,32 @@ def train_network(
     """The ONNX graph of one network, trained on random crops of its region."""
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
-    each = -(-min(steps * BATCH, MAX_CROPS) // len(stills))
+    views = partial(_labelled_views, settings=settings, part=part)
+    size = np.min([CROPS[part], *(view.shape[:2] for view in views(stills[0]))], axis=0)
+    each = -(-min(steps * BATCHES[part], MAX_CROP_PIXELS // size.prod()) // len(stills))
     crops = np.stack(
         [
             crop
             for still in progress(stills, f"Reading the {part} labels")
-            for view in _labelled_views(still, settings, part)
-            for crop in _crops(view, each, rng)
+            for view in views(still)
+            for crop in _crops(view, size, each, rng)
         ]
     )
     if not crops[..., 3].any():
         raise ConfigError(f"no {part} label lies in its region: check the regions in the settings")
     network = EncoderDecoder(architecture).to(memory_format=torch.channels_last)
     optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE)
-    for _ in progress(range(steps), f"Training the {part} network"):
-        batch = torch.from_numpy(crops[rng.integers(len(crops), size=BATCH)])
+    averaged = AveragedModel(network)
+    for step in progress(range(steps), f"Training the {part} network"):
+        batch = torch.from_numpy(crops[rng.integers(len(crops), size=BATCHES[part])])
         loss = nn.functional.cross_entropy(network.logits(batch[..., :3]), batch[..., 3].long())
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
-    whole = network_input(next(_labelled_views(stills[0], settings, part))[..., :3])
-    return export_graph(network, [whole[None], crops[:1, ..., :3]], free_axes=(1, 2))
+        if step + 1 >= (1 - AVERAGED_SHARE) * steps:
+            averaged.update_parameters(network)
+    whole = next(views(stills[0]))[None, ..., :3]
+    return export_graph(averaged.module, [whole, whole[:, :16, :16]], free_axes=(1, 2))
 
 
 def _labelled_views(still: Still, settings: StripSettings, part: Part) -> Iterator[Picture]:
@@ -157,11 +168,11 @@ def _stacked(view: Picture, mask: Picture) -> Picture:
     return np.dstack([network_input(view), network_input(mask.astype(np.uint8))[..., 0]])
 
 
-def _crops(view: Picture, count: int, rng: np.random.Generator) -> Iterator[Picture]:
-    view = np.pad(view, [(0, max(CROP_PX - size, 0)) for size in view.shape[:2]] + [(0, 0)], mode="edge")
+def _crops(view: Picture, size: NDArray[np.int_], count: int, rng: np.random.Generator) -> Iterator[Picture]:
+    room = view.shape[:2] - size
     outline = np.argwhere(cv2.morphologyEx(view[..., 3].copy(), cv2.MORPH_GRADIENT, np.ones((3, 3))))
-    for _ in range(count):
+    for _ in range(count if room.any() else 1):
         on_outline = len(outline) and rng.random() < OUTLINE_SHARE
         held = outline[rng.integers(len(outline))] if on_outline else rng.integers(view.shape[:2])
-        row, column = np.clip(held - rng.integers(CROP_PX, size=2), 0, np.array(view.shape[:2]) - CROP_PX)
-        yield view[row : row + CROP_PX, column : column + CROP_PX].copy()
+        row, column = np.clip(held - rng.integers(size), 0, room)
+        yield view[row : row + size[0], column : column + size[1]].copy()
