@@ -1,4 +1,4 @@
-"""How well the slab inspector did: which faults it found, its false alarms, and rates with their intervals."""
+"""How well the slab inspector did: the faults it found, its false alarms, and rates with intervals."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -16,6 +16,8 @@ MAX_AREA_RATIO = 4
 """A reported box larger than this many times the fault's does not tell a grinder where to go."""
 
 CONFIDENCE = 0.95
+
+ROC_COLUMNS = ("threshold", "false_detection_rate", "true_detection_rate")
 
 Scores = NDArray[np.float64]
 
@@ -36,13 +38,16 @@ class LabelledFrame:
 
     name: str
     group: str
-    load: Callable[[], tuple[Picture, tuple[TrueFault, ...]]]
+    load: Callable[[], tuple[Picture, tuple[TrueFault, ...]]] = field(repr=False)
+    unlocated: bool = False
+    """It is known to be faulty, but not where."""
 
 
 @dataclass(frozen=True)
 class ScoredFrame:
     truth: tuple[TrueFault, ...]
     result: FrameResult
+    unlocated: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,8 @@ def fault_scores(frames: Sequence[ScoredFrame]) -> tuple[Scores, list[str], Scor
     """
     best, kinds, false = [], [], []
     for frame in frames:
+        if frame.unlocated:
+            continue
         judged = frame.result.verdict is not FrameVerdict.NOT_INSPECTED
         candidates = frame.result.candidates if judged else ()
         for fault in frame.truth:
@@ -98,7 +105,7 @@ def frame_scores(frames: Sequence[ScoredFrame]) -> tuple[Scores, Scores]:
     faulty, clean = [], []
     for frame in frames:
         judged = frame.result.verdict is not FrameVerdict.NOT_INSPECTED
-        if frame.truth:
+        if frame.truth or frame.unlocated:
             faulty.append(frame.result.score if judged else 0.0)
         elif judged:
             clean.append(frame.result.score)
@@ -153,3 +160,11 @@ def figures(frames: Sequence[ScoredFrame], threshold: float) -> dict[str, Any]:
 
 def _share(hits: NDArray[np.bool_]) -> dict[str, Any]:
     return asdict(rate(int(hits.sum()), len(hits)))
+
+
+def roc_points(frames: Sequence[ScoredFrame]) -> list[dict[str, float]]:
+    """The ROC curve by frames, as rows of `ROC_COLUMNS`. Empty unless there are frames of both sorts."""
+    faulty, clean = frame_scores(frames)
+    if not (len(faulty) and len(clean)):
+        return []
+    return [dict(zip(ROC_COLUMNS, point, strict=True)) for point in np.transpose(roc(faulty, clean)).tolist()]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from millsight.core.geometry import Box, Picture, Side
+from millsight.core.geometry import Box, Picture
 from millsight.evaluate.slab import TrueFault
 from millsight.simulate import slab_marks
 from millsight.simulate.slab_marks import REACH_PX, Mark
@@ -146,7 +146,9 @@ class Slab:
             face = list(self._surfaces)[rng.integers(len(self._surfaces))]
             row = rng.uniform(240, self.outline.length_px - 720)
             left, right = (edge(row) for edge in self.outline.edges.values())
-            fault = self.make_fault(kind, face, rng.uniform(left + 600, right - 600), row, rng.integers(2**32))
+            fault = self.make_fault(
+                kind, face, rng.uniform(left + 600, right - 600), row, rng.integers(2**32)
+            )
             near = fault.box.grown(40 * PX_PER_MM)
             if not any(other.face is face and other.box.intersection(near) for other in self.faults):
                 self.faults.append(fault)
@@ -159,7 +161,9 @@ class Slab:
         for band in range(max(near.y // FRAME.height, 0), near.bottom // FRAME.height + 1):
             rng = np.random.default_rng([self._seed, list(Face).index(face), band])
             left, right = (float(edge(band * FRAME.height)) for edge in self.outline.edges.values())
-            anywhere = rng.uniform(left, right, rng.poisson(self._marks_per_px * (right - left) * FRAME.height))
+            anywhere = rng.uniform(
+                left, right, rng.poisson(self._marks_per_px * (right - left) * FRAME.height)
+            )
             at_edges = np.concatenate([left + rng.uniform(0, 80, 1), right - rng.uniform(0, 80, 1)])
             for column in (*anywhere, *at_edges):
                 row, seed = (band + rng.random()) * FRAME.height, rng.integers(2**32)
@@ -179,7 +183,9 @@ def single_frame(seed: int, kind: str | None = None) -> tuple[Picture, tuple[Tru
     if not kind:
         camera = slab.line.cameras[rng.integers(cameras)].name
         head, tail = slab.window(camera, 0).y, slab.outline.length_px - int(rng.integers(150, 900))
-        row = rng.choice([head, tail, rng.integers(100, slab.outline.length_px - 1100)], p=[0.075, 0.025, 0.9])
+        row = rng.choice(
+            [head, tail, rng.integers(100, slab.outline.length_px - 1100)], p=[0.075, 0.025, 0.9]
+        )
     else:
         box = slab.faults[0].box
         camera = max(slab.line.cameras, key=lambda c: _margin_px(slab.window(c.name, 0), box)).name

@@ -16,7 +16,11 @@ REACH_PX = 440
 
 PAD_PX = 8
 
-FAULT_LOOKS = (((0.6, 0.88), (0.11, 0.22), 0.6), ((0.88, 1.1), (0.17, 0.25), 0.2), ((1.1, 1.3), (0.11, 0.22), 0.2))
+FAULT_LOOKS = (
+    ((0.6, 0.88), (0.11, 0.22), 0.6),
+    ((0.88, 1.1), (0.17, 0.25), 0.2),
+    ((1.1, 1.3), (0.11, 0.22), 0.2),
+)
 """Ranges of brightness and roughness, and how often. One fault in five differs in its texture alone."""
 
 Points = NDArray[np.float64]

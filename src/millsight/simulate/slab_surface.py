@@ -56,7 +56,9 @@ class Surface:
         self._black_level = rng.uniform(4, 16)
         self._shifts = rng.integers(0, 10_000, (2, 2))
         clouds = rng.uniform(0.03, 0.09) * smooth_noise(rng, (96, 96), 2.0, 4.0)
-        lanes = rng.uniform(0.02, 0.07) * smooth_noise(rng, (1, 96), 1.5, 1.0)[0] / np.sqrt(2 * np.sqrt(np.pi))
+        lanes = (
+            rng.uniform(0.02, 0.07) * smooth_noise(rng, (1, 96), 1.5, 1.0)[0] / np.sqrt(2 * np.sqrt(np.pi))
+        )
         self._shade = 1 + clouds + lanes
 
     def render(self, window: Box, exposure: float, vignette: float) -> Picture:

@@ -53,13 +53,16 @@ class SlabInspector:
         line: LineSettings | None = None,
         threshold: float | None = None,
         accept_unfamiliar: bool = False,
+        mm_per_px: float | None = None,
     ) -> None:
+        """`mm_per_px` is the scale of frames that stand alone, if it is known."""
         self.threshold = detector.threshold if threshold is None else threshold
         if not 0 < self.threshold <= 1:
             raise ConfigError(f"the threshold must be above 0 and at most 1, as scores are, not {threshold}")
         self.line = line
         self._detector = detector
         self._accept_unfamiliar = accept_unfamiliar
+        self._mm_per_px = mm_per_px
         self._slab = ""
         self._tracks: dict[str, _Track] = {}
 
@@ -81,12 +84,14 @@ class SlabInspector:
         start, stop = health.photographed_rows(frame)
         if start == stop:
             return _not_inspected(BLANK)
-        return self._in_frame(self._judge(View(frame[start:stop])), start, stop, len(frame))
+        return self._in_frame(self._judge(View(frame[start:stop], self._mm_per_px)), start, stop, len(frame))
 
-    def gap(self, rows: int | None = None, camera: str | None = None, reason: str = MISSING) -> None:
-        """Note that a camera's next rows, by default a whole frame, were lost."""
+    def gap(
+        self, rows: int | None = None, camera: str | None = None, reason: str = MISSING, frames: int = 1
+    ) -> None:
+        """Note that a camera's next `rows`, or else so many whole `frames`, were lost."""
         track = self._track(camera)
-        track.skip(track.frame_rows if rows is None else rows, reason)
+        track.skip(frames * track.frame_rows if rows is None else rows, reason)
 
     def release(self, camera: str | None = None) -> CameraRecord:
         """End the slab without a verdict, for `join_slab` to give one from every camera's record."""
@@ -164,7 +169,9 @@ class SlabInspector:
             for candidate in result.candidates:
                 # What lies in the upper half of the carried rows was seen whole in the last frame.
                 if candidate.box.bottom > carried // 2:
-                    record.add_candidate(candidate, picture, record.rows - carried, candidate in result.faults)
+                    record.add_candidate(
+                        candidate, picture, record.rows - carried, candidate in result.faults
+                    )
         boundary = result.boundary and result.boundary.rows(carried, len(picture))
         record.add_seen(stop - start, boundary, result.reason)
 

@@ -49,7 +49,9 @@ def join_slab(
 
 
 def _touch(a: Patch, b: Patch) -> bool:
-    apart_mm = max(a.along_mm - b.end_mm, b.along_mm - a.end_mm, a.across_mm - b.right_mm, b.across_mm - a.right_mm)
+    apart_mm = max(
+        a.along_mm - b.end_mm, b.along_mm - a.end_mm, a.across_mm - b.right_mm, b.across_mm - a.right_mm
+    )
     return a.face is b.face and apart_mm <= JOIN_MM
 
 

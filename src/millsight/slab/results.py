@@ -118,7 +118,7 @@ class SlabResult:
     near_misses: tuple[SlabFault, ...]
     """The worst candidates below the threshold."""
     uninspected_mm: float | None
-    """The length that some camera is known not to have inspected. None if some was not, but no length is known."""
+    """The length that some camera is known to have missed. None if steel was missed, of unknown length."""
     reasons: tuple[str, ...]
     """Why it is incomplete."""
     length_mm: float | None

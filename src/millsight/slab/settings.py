@@ -47,6 +47,8 @@ class LineSettings(Settings):
     cameras: tuple[LineCamera, ...] = Field(min_length=1)
     length_tolerance_mm: PositiveFloat = 100.0
     """If one camera sees a slab this much shorter than another does, it has lost rows."""
+    numbered_frames: bool = True
+    """File names count the frames, so a number left out is a missing frame. False if they hold times."""
     bit_depth: int | None = Field(None, ge=10, le=16)
     """How many bits of a 16-bit file the cameras fill. By default it is judged from the files."""
 
