@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from millsight.core.geometry import Box, Picture
+from millsight.formats.models import Model
 from millsight.strip.method import Edge, Region
 from millsight.strip.results import Status
 
@@ -53,12 +54,18 @@ def binned(frame: Picture, region: Region) -> Picture:
     return Region(Box(0, 0, *crop.shape[1::-1]), region.strip_side).upright(crop)
 
 
-def marked_rows(edge: Edge, region: Region) -> NDArray[np.float64]:
+def marked_rows(edge: Edge, region: Region, along: NDArray[np.float64] = ALONG) -> NDArray[np.float64]:
     """The rows of the binned region at which `edge` crosses the marks' columns."""
     length, depth = region.size
     first = region.edge(0, 1)
-    rows = (edge.position_px + edge.slope * ALONG * length - first.position_px) * first.slope
+    rows = (edge.position_px + edge.slope * along * length - first.position_px) * first.slope
     return (rows + 0.5) * ROWS / depth - 0.5
+
+
+def find_edge(model: Model, picture: Picture, region: Region) -> Edge | Status:
+    """The edge in `picture`, which is `region` binned, or why there is none."""
+    marks, beliefs = model.session("edge").run(None, {"input": np.ascontiguousarray(picture)[None]})
+    return read_edge(marks[0], beliefs[0], region)
 
 
 def read_edge(marks: NDArray[np.float32], beliefs: NDArray[np.float32], region: Region) -> Edge | Status:

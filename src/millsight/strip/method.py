@@ -5,6 +5,7 @@ from typing import Protocol
 
 from millsight.core.geometry import Box, Picture, Side
 from millsight.strip.results import CameraState, Status
+from millsight.strip.settings import StripSettings
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,12 @@ class Region:
     @property
     def _flipped(self) -> bool:
         return self.strip_side in (Side.TOP, Side.LEFT)
+
+
+def edge_regions(settings: StripSettings) -> list[Region]:
+    """The edge's region and, if it is in view, the far edge's."""
+    far = [Region(settings.far_edge_roi, settings.strip_side.opposite)] if settings.far_edge_roi else []
+    return [Region(settings.edge_roi, settings.strip_side), *far]
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ Floats = NDArray[np.floating]
 _Y, _X = np.mgrid[-1 : 1 : SIZE * 1j, -1 : 1 : SIZE * 1j].reshape(2, -1)
 _VEIL = np.linalg.qr(np.stack([_X**0, _X, _Y, _X**2, _X * _Y, _Y**2], 1))[0].astype(np.float32)
 _DERIVATIVE = np.array([[1, -8, 0, 8, -1]], np.float32) / 12
+_RIM = _DERIVATIVE.size // 2
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,18 @@ class Patches:
     def __init__(self, template: Picture, corners: NDArray[np.intp]) -> None:
         self.corners = corners
         self._last_corner = np.array(template.shape[::-1]) - SIZE
+        # The patches with a rim, one below the other, are far less to filter than the whole template.
+        rimmed = cv2.copyMakeBorder(template, *[_RIM] * 4, cv2.BORDER_REPLICATE)
+        side = SIZE + 2 * _RIM
+        column = _cut(rimmed, corners, side).reshape(-1, side)
         layers = [
-            template,
-            -cv2.filter2D(template, -1, _DERIVATIVE),
-            -cv2.filter2D(template, -1, _DERIVATIVE.T),
-            cv2.Laplacian(template, -1) / 2,
+            column,
+            -cv2.filter2D(column, -1, _DERIVATIVE),
+            -cv2.filter2D(column, -1, _DERIVATIVE.T),
+            cv2.Laplacian(column, -1) / 2,
         ]
-        basis = np.stack([_cut(layer, corners) for layer in layers], 1)
+        basis = np.stack([layer.reshape(-1, side, side)[:, _RIM:-_RIM, _RIM:-_RIM] for layer in layers], 1)
+        basis = basis.reshape(len(corners), len(layers), -1)
         basis -= basis @ _VEIL @ _VEIL.T
         # Turn each patch's axes so that the errors of its two shifts are independent.
         spread, self.directions = np.linalg.eigh(np.linalg.inv(_gram(basis))[:, 1:3, 1:3])
@@ -86,8 +92,8 @@ class Patches:
         return Matches(moved_px, matched[:, None] / variances, matched, clear, terms[:, 3] / gain)
 
 
-def _cut(picture: Picture, corners: NDArray[np.intp]) -> Picture:
-    return sliding_window_view(picture, (SIZE, SIZE))[corners[:, 1], corners[:, 0]].reshape(len(corners), -1)
+def _cut(picture: Picture, corners: NDArray[np.intp], side: int = SIZE) -> Picture:
+    return sliding_window_view(picture, (side, side))[corners[:, 1], corners[:, 0]].reshape(len(corners), -1)
 
 
 def _gram(basis: Floats) -> Floats:

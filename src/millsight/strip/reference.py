@@ -163,20 +163,19 @@ class Reference:
         self._motion = np.array([[x**0, 0 * x, -y], [0 * x, x**0, x]]).transpose(2, 0, 1)
         self._design = (self._patches.directions.transpose(0, 2, 1) @ self._motion).reshape(-1, 3)
         votes = np.ones(self._coarse_size[::-1], np.float32)
-        for (left, top), trust, known in zip(
-            self._backdrop.corners // COARSE, self._trust, self._backdrop.in_reference, strict=True
-        ):
-            if known or trust < UNPROVEN / 2:
-                votes[top : top + SIZE // COARSE, left : left + SIZE // COARSE] = 3 * known
+        for patches, vote in (self._trust < UNPROVEN / 2, 0), (self._backdrop.in_reference, 3):
+            for left, top in (self._backdrop.corners[patches] // COARSE).tolist():
+                votes[top : top + SIZE // COARSE, left : left + SIZE // COARSE] = vote
         self._spectrum = self._spectrum_of(self._detail(template) * votes)
 
     def _choose(self, template: Floats) -> NDArray[np.intp]:
         """The patches with the most structure across the edge, in the reference and in each zone."""
         backdrop = self._backdrop
         axis = backdrop.along_axis
-        bends = cv2.Sobel(template, -1, 2 * axis, 2 * (1 - axis)) ** 2
-        x, y = (backdrop.corners + SIZE // 2).T
-        merit = np.sqrt(np.abs(cv2.blur(bends, (SIZE - 6, SIZE - 6))[y, x])) * self._trust
+        halved = cv2.resize(template, None, fx=0.5, fy=0.5)
+        bends = cv2.Sobel(halved, -1, 2 * axis, 2 * (1 - axis)) ** 2
+        x, y = (backdrop.corners + SIZE // 2).T // 2
+        merit = np.sqrt(np.abs(cv2.blur(bends, (SIZE // 2 - 3, SIZE // 2 - 3))[y, x])) * self._trust
         zone = backdrop.corners[:, axis] * ZONES // backdrop.size[axis]
         groups = [(backdrop.in_reference, REFERENCE_PATCHES)]
         groups += [((zone == n) & ~backdrop.in_reference, OTHER_PATCHES // ZONES) for n in range(ZONES)]

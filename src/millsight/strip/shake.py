@@ -13,6 +13,8 @@ ESTABLISHED_FRAMES = 10
 """A reference that has registered fewer frames may itself have been a picture of steam."""
 TAKEOVER_S = 2.0
 """A new scene that holds still this long, while the old one is not seen, replaces it. Steam does not."""
+RETRY_S = 0.5
+"""Learning a scene costs ten frames' work, so it is tried only this often."""
 MAX_SHAKE_PX = 24
 """A scene that has moved further from where it was first seen is drifting, so it is not fixed."""
 REFOCUSED_PX2 = 1.2
@@ -27,7 +29,7 @@ class ShakeTracker:
         self._shape: tuple[int, ...] = ()
         self._reference: Reference | None = None
         self._successor: Reference | None = None
-        self._successor_s = self._focused_s = 0.0
+        self._tried_s = self._focused_s = 0.0
 
     def find_pose(self, frame: Picture, time_s: float) -> Pose | Status:
         """The pose, `reference_lost`, or once `camera_moved` when later poses have a new origin."""
@@ -42,7 +44,7 @@ class ShakeTracker:
         found = self._reference.register(picture)
         if found is None:
             return self._lost(self._backdrop, self._reference, picture, time_s)
-        self._successor = None
+        self._successor, self._tried_s = None, time_s
         if abs(found.blur_px2) < REFOCUSED_PX2:
             self._focused_s = time_s
         camera = CameraState.REFOCUSED if time_s - self._focused_s > REFOCUSED_S else CameraState.STEADY
@@ -51,12 +53,16 @@ class ShakeTracker:
         return Pose(factor * shift_x, factor * shift_y, turn_rad, factor * found.sigma_px, camera)
 
     def _lost(self, backdrop: Backdrop, reference: Reference, picture: Picture, time_s: float) -> Status:
-        found = self._successor.register(picture) if self._successor else None
-        if self._successor is None or found is None or math.hypot(*found.pose[:2]) > MAX_SHAKE_PX:
-            self._successor, self._successor_s = Reference(backdrop, picture), time_s
-            return Status.REFERENCE_LOST
+        """Try whether the scene now in view holds still, and so can take the lost one's place."""
         unproven = reference.registered < ESTABLISHED_FRAMES
-        if self._successor.registered >= 3 and (unproven or time_s - self._successor_s >= TAKEOVER_S):
+        if self._successor is None:
+            if unproven or abs(time_s - self._tried_s) >= RETRY_S:
+                self._successor, self._tried_s = Reference(backdrop, picture), time_s
+            return Status.REFERENCE_LOST
+        found = self._successor.register(picture)
+        if found is None or math.hypot(*found.pose[:2]) > MAX_SHAKE_PX:
+            self._successor = None
+        elif self._successor.registered >= 3 and (unproven or time_s - self._tried_s >= TAKEOVER_S):
             self._reference, self._successor = self._successor, None
             return Status.CAMERA_MOVED if reference.registered else Status.REFERENCE_LOST
         return Status.REFERENCE_LOST
