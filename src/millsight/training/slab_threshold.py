@@ -1,0 +1,63 @@
+"""The threshold, chosen on frames that training never saw, and what they prove about false alarms."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import betaincinv, logit
+
+from millsight.evaluate.slab import CONFIDENCE, Scores, reaching
+from millsight.slab.network import LOGITS_A_SCORE, WEAKEST_LOGIT, score_of
+
+FALSE_ALARM_RATE = 0.0006
+"""Of frames: 0.1 false alarms on a slab of 160."""
+
+TAIL = 10
+"""The worst clean frames, whose spacing shows how far the next ones may reach."""
+LEAST_MARGIN = 0.1
+WEAK_FAULT = 0.05
+"""The quantile of the faults' scores that the threshold stays under, if the clean frames let it."""
+
+
+def _logits(scores: ArrayLike) -> Scores:
+    return np.maximum(LOGITS_A_SCORE * logit(np.minimum(scores, 1 - 1e-9)), WEAKEST_LOGIT)
+
+
+def threshold_above(clean: Scores, faults: Scores, rate: float) -> float:
+    """A threshold that no more than `rate` of the clean frames reach, with room for frames to come.
+
+    A few hundred frames cannot show where one in thousands will score, so their tail is carried on as
+    an exponential one, but no further than halfway to the weak faults.
+    """
+    worst = np.sort(_logits(clean))[::-1][int(rate * len(clean)) :][: TAIL + 1]
+    spacing = float(np.mean(worst - worst[-1]))
+    if len(faults):
+        wanted = max(worst[0] + spacing * np.log(max(1 / (rate * len(clean)), 1)), 0)
+        margin = min(wanted - worst[0], (np.quantile(_logits(faults), WEAK_FAULT) - worst[0]) / 2)
+    else:
+        margin = spacing
+    return score_of(worst[0] + max(margin, LEAST_MARGIN))
+
+
+def balanced_threshold(faults: Scores, false: Scores) -> float:
+    """Without clean frames: the threshold with the best F1 of the faults found and the false boxes."""
+    tried = np.unique(np.append(faults[faults > 0], 0.5))
+    found = reaching(faults, tried)
+    return float(tried[np.argmax(found / (len(faults) + found + reaching(false, tried) + 1e-9))])
+
+
+def false_alarm_bound(clean_scores: ArrayLike, groups: Sequence[str], threshold: float) -> dict[str, Any]:
+    """What held-out clean frames support at `threshold`, with 95% confidence.
+
+    Frames of one slab or coil are alike, so the evidence is counted in groups. `bound` limits the
+    share of new groups that raise any false alarm, and so the share of frames in an average group.
+    """
+    alarms = np.asarray(clean_scores) >= threshold
+    total, alarmed = len(set(groups)), len(set(np.asarray(groups)[alarms]))
+    return {
+        "clean_frames": len(groups),
+        "groups": total,
+        "frames_flagged": int(alarms.sum()),
+        "bound": float(betaincinv(alarmed + 1, total - alarmed, CONFIDENCE)) if alarmed < total else 1.0,
+    }
