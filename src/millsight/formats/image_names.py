@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache
 from pathlib import Path
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".tif", ".tiff")
@@ -15,7 +15,8 @@ _MASK_STEM = re.compile(f"(?:(?:mask|label)[_-](.+))|(?:(.+)[_. -]{_WORD})")
 _LABEL_FOLDER = re.compile(
     f"(?:.*[_ -])?{_WORD}|{_WORD}[_ -].*|segmentation(?:class|object).*|pixellabeldata.*", re.IGNORECASE
 )
-_IMAGE_FOLDER = re.compile("(?:jpeg)?images?|imgs?|frames|pictures", re.IGNORECASE)
+_ROLE_WORD = f"(?:{_WORD}|(?:jpeg)?images?|imgs?|frames|pictures|segmentationclass|pixellabeldata)"
+_ROLE = re.compile(f"(?:^|[_ -]){_ROLE_WORD}$|^{_ROLE_WORD}[_ -]")
 
 
 def is_image_name(name: str) -> bool:
@@ -39,9 +40,14 @@ def frame_stem(mask_name: str) -> str:
     return stem_of(marked[1] or marked[2] if marked else stem)
 
 
-def is_role_folder(name: str) -> bool:
-    """Whether a folder's name says only that it holds images or labels, not which ones."""
-    return bool(_LABEL_FOLDER.fullmatch(name) or _IMAGE_FOLDER.fullmatch(name))
+def own_folders(folders: Iterable[str]) -> list[str]:
+    """Folders' plain names without the words that only say images or labels: `train` for `train_masks`."""
+    return [name for name in map(_without_role, folders) if name not in ("", ".", "..")]
+
+
+@lru_cache(maxsize=4096)
+def _without_role(folder: str) -> str:
+    return _ROLE.sub("", plain(folder))
 
 
 def find_masks(pictures: Sequence[Path], root: Path, looks_like_mask: Callable[[Path], bool]) -> set[Path]:

@@ -87,6 +87,11 @@ class Table:
             )
         return frame.drop("\0ragged")
 
+    def read_text(self, columns: Mapping[str, int]) -> pl.DataFrame:
+        """As `read`, with every cell as text, and null for `n/a` and the like."""
+        text = pl.col(list(columns)).cast(pl.String)
+        return self.read(columns).with_columns(pl.when(~text.str.to_lowercase().is_in(NO_VALUE)).then(text))
+
     def refuse(self, frame: pl.DataFrame, name: str, wrong: pl.Series, why: str) -> None:
         """Stop at the first row that is `wrong`, if any is."""
         if wrong.any():
