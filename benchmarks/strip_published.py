@@ -15,7 +15,7 @@ from millsight.strip.settings import CameraFile
 SEED = 1002
 """The first scene outside the shipped model's training whose camera is colour and progressive."""
 TRAINING, HELD_OUT = 1112, 278
-PAPER = {"strip": ("3.4 ± 4.0", "above 0.99"), "reference": ("4.1 ± 3.8", "")}
+PAPER = {"strip": "3.4 ± 4.0", "reference": "4.1 ± 3.8"}
 
 
 def scene() -> Scene:
@@ -34,6 +34,14 @@ def stills(name: str, seed: int, count: int) -> list[object]:
         write_stills(place, seed, count, scene())
         write_settings(place / "camera.toml", CameraFile(strip=scene().settings))
     return [place / "images", "--labels", place / "masks", "--config", place / "camera.toml"]
+
+
+def clip() -> Path:
+    """A folder with a pass of the scene that no still was taken from."""
+    place = folder() / "clip"
+    if not (place / "video.mp4").exists():
+        write_trial(place, SEED + 2, scene=scene())
+    return place
 
 
 def model_file() -> Path:
@@ -56,24 +64,22 @@ def run() -> str:
         (
             {"strip": "Edge", "reference": "Reference"}[part],
             f"{figures['mae_mm']:.1f} ± {figures['std_mm']:.1f}",
-            PAPER[part][0],
+            PAPER[part],
             figures["missed"],
             *(f"{figures[name]:.3f}" for name in ("recall", "iou", "f1", "specificity")),
         )
         for part, figures in parts.items()
     ]
     header = "Ours, simulated (mm)", "The paper's, real (mm)", "Missed", "Recall", "IoU", "F1", "Specificity"
-    return f"{table((f'{HELD_OUT} held-out stills', *header), rows)}\n\n{_clip()}"
+    return f"{table((f'{HELD_OUT} held-out stills', *header), rows)}\n\n{_positioning()}"
 
 
-def _clip() -> str:
-    clip = folder() / "clip"
-    if not (clip / "video.mp4").exists():
-        write_trial(clip, SEED + 2, scene=scene())
-    inputs = clip / "video.mp4", "--config", clip / "camera.toml", "--signals", clip / "signals.csv"
-    command("strip", "measure", *inputs, "--model", model_file(), "--out", clip / "results.csv")
+def _positioning() -> str:
+    trial = clip()
+    inputs = trial / "video.mp4", "--config", trial / "camera.toml", "--signals", trial / "signals.csv"
+    command("strip", "measure", *inputs, "--model", model_file(), "--out", trial / "results.csv")
     figures = json.loads(
-        command("strip", "evaluate", clip / "results.csv", "--truth", clip / "truth.csv", "--json")
+        command("strip", "evaluate", trial / "results.csv", "--truth", trial / "truth.csv", "--json")
     )
     row = (
         f"{figures['mae_mm']:.2f} ± {figures['std_mm']:.1f}",

@@ -121,9 +121,9 @@ def _advice(
         yield "the signal log does not cover most of it: check --signal-offset"
     if statuses[Status.NO_SETPOINT] and not statuses[Status.OK]:
         if job.setpoint_at_s is None:
-            yield "no setpoint: give a log with a centering period, --setpoint-at, or setpoint_px with a width"
+            yield "no setpoint: it needs a settled centering period in the log, --setpoint-at, or setpoint_px"
         else:
-            yield f"no setpoint: the edge and the reference must be in view at --setpoint-at {job.setpoint_at_s:g}"
+            yield f"no setpoint: the edge or the reference is hidden at --setpoint-at {job.setpoint_at_s:g}"
     elif not statuses[Status.OK] and (unseen := sum(statuses[status] for status in EDGE_NOT_FOUND)):
         yield f"the edge was not found in {unseen} frames: check edge_roi and strip_side with --overlay"
     for state, number in cameras.items():
@@ -170,7 +170,7 @@ def _overlay(path: Path, replay: Replay) -> Iterator[Sink]:
 
 @contextmanager
 def _report(path: Path, replay: Replay, advice: list[str]) -> Iterator[Sink]:
-    # Matplotlib takes as long to import as a short clip takes to measure.
+    # Most runs write no report, and need not import what it takes.
     from millsight.report.page import write_page
     from millsight.report.strip_pass import PassReport
 

@@ -11,6 +11,7 @@ from millsight.strip.results import Measurement, Status
 MAX_FRAMES = 54_000
 # Anything less is the strip's head crossing the picture, or the log's own period.
 WORTH_SAYING_S = 0.2
+OVERRULED = Status.NO_STRIP, Status.DESCALING, Status.NO_SIGNALS, Status.EDGE_OUTSIDE
 
 
 class OffsetCheck:
@@ -26,8 +27,13 @@ class OffsetCheck:
         if frame.picture is None or frame.time_s is None or len(self._times_s) == MAX_FRAMES:
             return
         present: bool | None = True
-        if measurement.edge_px is None:  # The gauge does not look where the signals tell it not to.
-            edge = self._method.find_edge(frame.picture, self._region)
+        if measurement.edge_px is None:
+            # The gauge does not look, or say what it saw, where the signals overrule the picture.
+            edge = (
+                self._method.find_edge(frame.picture, self._region)
+                if measurement.status in OVERRULED
+                else None
+            )
             present = True if isinstance(edge, Edge) else False if edge is Status.NO_STRIP else None
         self._times_s.append(frame.time_s)
         self._present.append(present)
@@ -36,5 +42,5 @@ class OffsetCheck:
         """The `--signal-offset` that fits the picture, if it is not the one in use."""
         suggestion = suggest_offset(self._log, self._times_s, self._present)
         if suggestion and abs(suggestion.offset_s - self._log.offset_s) > WORTH_SAYING_S:
-            return suggestion.offset_s
+            return round(suggestion.offset_s, 2)
         return None

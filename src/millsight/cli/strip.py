@@ -70,8 +70,10 @@ def measure(
     Give --signals, --signal-offset, --video-start and --setpoint-at once, or once for each recording.
     """
     from millsight.batch.jobs import Workers, run
+    from millsight.batch.pools import use_one_thread
 
     workers = Workers(jobs, scheduler)
+    use_one_thread()  # A frame's arrays are too small for the libraries' own threads to pay.
     from millsight.batch import strip, strip_files
     from millsight.batch.resume import Resume
     from millsight.batch.strip_replay import Footage

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -12,12 +11,10 @@ from numpy.typing import NDArray
 from millsight.core.errors import ConfigError
 from millsight.core.geometry import Picture
 from millsight.formats.images import read_image
+from millsight.formats.labels import LabelledSet
 from millsight.strip.method import Edge, Region
 from millsight.strip.segmentation import Mask
 from millsight.strip.settings import StripSettings
-
-if TYPE_CHECKING:
-    from millsight.formats.labels import LabelledSet
 
 # A line through less of the region than this says little about the region's middle.
 MIN_LABELLED_SHARE = 0.25
@@ -36,7 +33,7 @@ class Still:
     """None if the set has no `reference` labels."""
 
 
-def labelled_stills(labelled: "LabelledSet", settings: StripSettings) -> list[Still]:
+def labelled_stills(labelled: LabelledSet, settings: StripSettings) -> list[Still]:
     """The stills of a labelled set, checked against the camera's regions."""
     reference = next((name for name in labelled.classes if name.casefold() == "reference"), None)
     others = [name for name in labelled.classes if name != reference]

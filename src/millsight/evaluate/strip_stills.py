@@ -12,8 +12,8 @@ from millsight.evaluate.strip_labels import Still, true_edge
 from millsight.formats.models import Model
 from millsight.strip.calibration import middle_mm_per_px
 from millsight.strip.gauge import StripGauge
-from millsight.strip.method import Edge, Method, Pose, Region
-from millsight.strip.segmentation import Mask, Part, Segmentation, centroid
+from millsight.strip.method import Edge, Method, Region
+from millsight.strip.segmentation import Mask, Part, Segmentation, centroid, polygon_centroid, strip_edge
 from millsight.strip.settings import StripSettings
 
 SUBJECTS: dict[Part, str] = {"strip": "Edge", "reference": "Reference centroid"}
@@ -42,11 +42,11 @@ def sight_edge(method: Method, settings: StripSettings, still: Still) -> Sightin
     picture, mask = still.picture(), still.strip_mask()
     region = Region(settings.edge_roi, settings.strip_side)
     start = time.process_time()
-    found = method.find_edge(picture, region)
+    predicted = method.segment("strip", region.upright(picture)) if isinstance(method, Segmentation) else None
+    found = method.find_edge(picture, region) if predicted is None else strip_edge(predicted, region)
     processor_s = time.process_time() - start
-    truth, pixels = true_edge(mask, region), None
-    if isinstance(method, Segmentation):
-        pixels = pixel_counts(method.segment("strip", region.upright(picture)), region.upright(mask))
+    truth = true_edge(mask, region)
+    pixels = None if predicted is None else pixel_counts(predicted, region.upright(mask))
     found_px = found.position_px if isinstance(found, Edge) else None
     return Sighting(found_px, truth.position_px if truth else None, processor_s, pixels)
 
@@ -55,16 +55,20 @@ def sight_polygon(method: Segmentation, settings: StripSettings, still: Still) -
     assert settings.reference_roi and still.reference_mask
     picture, mask = still.picture(), settings.reference_roi.crop(still.reference_mask())
     start = time.process_time()
-    found = method.find_pose(picture, None)
+    predicted = method.segment("reference", settings.reference_roi.crop(picture))
+    found = polygon_centroid(predicted)
     processor_s = time.process_time() - start
     truth, across = centroid(mask), int(settings.strip_side.horizontal)
-    pixels = pixel_counts(method.segment("reference", settings.reference_roi.crop(picture)), mask)
-    found_px = (found.shift_x_px, found.shift_y_px)[across] if isinstance(found, Pose) else None
-    return Sighting(found_px, truth[across] if truth else None, processor_s, pixels)
+    found_px, true_px = (point[across] if point else None for point in (found, truth))
+    return Sighting(found_px, true_px, processor_s, pixel_counts(predicted, mask))
 
 
 def pixel_counts(predicted: Mask, truth: Mask) -> tuple[int, ...]:
-    return tuple(np.bincount((predicted + 2 * truth).ravel(), minlength=4).tolist())
+    return tuple(
+        np.count_nonzero(is_true & is_predicted)
+        for is_true in (~truth, truth)
+        for is_predicted in (~predicted, predicted)
+    )
 
 
 def compare(part: Part, sightings: Sequence[Sighting]) -> Comparison:

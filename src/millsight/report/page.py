@@ -5,14 +5,16 @@ import io
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jinja2
-from matplotlib.figure import Figure
 from PIL import Image
 
 from millsight.core.geometry import Picture
 from millsight.formats.files import atomic
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 PICTURE_LIMIT_PX = 1600
 
@@ -62,8 +64,10 @@ def picture(pixels: Picture, caption: str) -> Illustration:
     return _inline(file, "jpeg", caption)
 
 
-def new_plot(rows: int = 1, columns: int = 1, height_in: float = 3.0, **options: Any) -> tuple[Figure, Any]:
+def new_plot(rows: int = 1, columns: int = 1, height_in: float = 3.0, **options: Any) -> tuple["Figure", Any]:
     """A page-wide figure and its axes, as `Figure.subplots` gives them."""
+    from matplotlib.figure import Figure  # It is slow to import, and not every page has a plot.
+
     figure = Figure(figsize=(10, height_in), dpi=110, layout="constrained")
     axes = figure.subplots(rows, columns, **options)
     for panel in figure.axes:
@@ -72,7 +76,7 @@ def new_plot(rows: int = 1, columns: int = 1, height_in: float = 3.0, **options:
     return figure, axes
 
 
-def plot(figure: Figure, caption: str) -> Illustration:
+def plot(figure: "Figure", caption: str) -> Illustration:
     file = io.BytesIO()
     figure.savefig(file, format="png", metadata={"Software": None})
     return _inline(file, "png", caption)

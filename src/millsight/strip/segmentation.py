@@ -49,10 +49,9 @@ class Segmentation:
         return probability[0, : view.shape[0], : view.shape[1]] > 0.5
 
     def find_edge(self, frame: Picture, region: Region) -> Edge | Status:
-        row = strip_row(self.segment("strip", region.upright(frame)))
-        return row if isinstance(row, Status) else region.edge(row)
+        return strip_edge(self.segment("strip", region.upright(frame)), region)
 
-    def find_pose(self, frame: Picture, time_s: float | None) -> Pose | Status:
+    def find_pose(self, frame: Picture, time_s: float) -> Pose | Status:
         assert self._reference_roi
         centre = polygon_centroid(self.segment("reference", self._reference_roi.crop(frame)))
         return Pose(*centre) if centre else Status.REFERENCE_LOST
@@ -65,8 +64,8 @@ def network_input(view: Picture) -> Picture:
     return cv2.cvtColor(padded, cv2.COLOR_GRAY2RGB) if padded.ndim == 2 else padded
 
 
-def strip_row(mask: Mask) -> float | Status:
-    """The row of the top edge of an upright strip mask: the mean of its 40th to 60th percentiles."""
+def strip_edge(mask: Mask, region: Region) -> Edge | Status:
+    """The top edge of the region's upright strip mask: the mean of its 40th to 60th percentiles."""
     steel = fill_holes(largest_component(mask))
     tops = np.sort(steel.argmax(axis=0)[steel.any(axis=0)])
     if len(tops) < MIN_STRIP_SHARE * mask.shape[1]:
@@ -74,7 +73,7 @@ def strip_row(mask: Mask) -> float | Status:
     outliers = int(0.4 * len(tops))
     middle = tops[outliers : len(tops) - outliers]
     # The edge lies half a pixel above the centre of the first pixel of steel.
-    return float(middle.mean()) - 0.5 if middle[0] > 0 else Status.EDGE_OUTSIDE
+    return region.edge(float(middle.mean()) - 0.5) if middle[0] > 0 else Status.EDGE_OUTSIDE
 
 
 def polygon_centroid(mask: Mask) -> tuple[float, float] | None:

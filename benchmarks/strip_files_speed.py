@@ -1,0 +1,111 @@
+"""The strip file commands, whole, beside the cost of decoding what they read."""
+
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+
+from benchmarks.measuring import WORK, data, table
+from benchmarks.strip_published import clip, model_file
+
+CLIP_S = 20
+DECODE = """
+import av, sys
+for path in sys.argv[1:]:
+    with av.open(path) as container:
+        container.streams.video[0].codec_context.thread_count = 1
+        reformatter = av.video.reformatter.VideoReformatter()
+        for frame in container.decode(video=0):
+            reformatter.reformat(frame, format="gray", threads=1).to_ndarray()
+"""
+
+
+@dataclass(frozen=True)
+class Cost:
+    processor_s: float
+    wall_s: float
+    memory_mb: float
+
+
+def cost(*arguments: object) -> Cost:
+    """What a Python process with these arguments takes, from its start to its end."""
+    start = time.perf_counter()
+    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise subprocess.CalledProcessError(status, process.args)
+    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss / 1000)
+
+
+def repeated(trial: Path, times: int) -> Path:
+    """A folder like `trial`, with its video, log and truth played `times` times, without encoding again."""
+    folder = WORK / "strip-files" / f"{trial.name}-{times}"
+    folder.mkdir(parents=True, exist_ok=True)
+    with av.open(folder / "video.mp4", "w") as long:
+        for turn in range(times):
+            with av.open(trial / "video.mp4") as short:
+                source = short.streams.video[0]
+                stream = long.streams[0] if turn else long.add_stream_from_template(source)
+                for packet in short.demux(source):
+                    if packet.size:
+                        ticks = round(turn * CLIP_S / source.time_base)
+                        packet.pts, packet.dts, packet.stream = packet.pts + ticks, packet.dts + ticks, stream
+                        long.mux(packet)
+    for name, length in ("signals.csv", CLIP_S), ("truth.csv", 30 * CLIP_S):
+        header, *lines = (trial / name).read_text().splitlines()
+        rows = [(float(first), rest) for first, rest in (line.split(",", 1) for line in lines)]
+        lines = [
+            f"{at + turn * length:g},{rest}" for turn in range(times) for at, rest in rows if at < length
+        ]
+        (folder / name).write_text("\n".join([header, *lines]))
+    return folder
+
+
+def run() -> str:
+    rows = []
+
+    def row(name: str, spent: Cost, floor: Cost) -> None:
+        seconds = (f"{s:.1f}" for s in (spent.wall_s, spent.processor_s, floor.processor_s))
+        rows.append(
+            (name, *seconds, f"{spent.processor_s / floor.processor_s:.1f}", f"{spent.memory_mb:.0f}")
+        )
+
+    def strip(name: str, trial: Path, *arguments: object) -> Cost:
+        return cost("-m", "millsight", "strip", name, *arguments, "--config", trial / "camera.toml")
+
+    def measure(trial: Path, folder: Path, *options: object) -> Cost:
+        inputs = folder / "video.mp4", "--signals", folder / "signals.csv"
+        return strip("measure", trial, *inputs, "--out", folder / "results.csv", "--jobs", 1, *options)
+
+    steam = data() / "trials" / "steam"
+    short, long = repeated(steam, 1), repeated(steam, 10)
+    floors = {folder: cost("-c", DECODE, folder / "video.mp4") for folder in (short, long)}
+    row("`measure`, 20 s trial clip", measure(steam, short), floors[short])
+    row("`measure`, 200 s trial clip", measure(steam, long), floors[long])
+    row("`measure --report`, 200 s", measure(steam, long, "--report", long / "report.html"), floors[long])
+    row("`measure --overlay`, 20 s", measure(steam, short, "--overlay", short / "seen.mp4"), floors[short])
+    for name, folder in ("20 s", short), ("200 s", long):
+        scoring = folder / "results.csv", "--truth", folder / "truth.csv"
+        reading = "import polars, sys; [polars.read_csv(path) for path in sys.argv[1:]]"
+        floor = cost("-c", reading, *scoring[::2])
+        row(f"`evaluate`, {name} of results", cost("-m", "millsight", "strip", "evaluate", *scoring), floor)
+    roll = "--roll-mm", 400, "--roll-px", 140, "--at", 19, "--out", short / "calibration.png"
+    row("`calibrate --at 19`", strip("calibrate", steam, short / "video.mp4", *roll), floors[short])
+
+    simulated = clip()
+    short, long = repeated(simulated, 1), repeated(simulated, 10)
+    floors = {folder: cost("-c", DECODE, folder / "video.mp4") for folder in (short, long)}
+    row("`measure`, 200 s simulated clip", measure(simulated, long), floors[long])
+    row(
+        "`measure`, published method, 20 s", measure(simulated, short, "--model", model_file()), floors[short]
+    )
+    videos = [short / f"copy-{number}.mp4" for number in range(10)]
+    for video in videos:
+        video.write_bytes((short / "video.mp4").read_bytes())
+    options = "--signals", short / "signals.csv", "--out", short / "many", "--jobs", 2
+    row("`measure --jobs 2`, ten 20 s clips", strip("measure", simulated, *videos, *options), floors[long])
+    return table(("`strip`", "Wall (s)", "Processor (s)", "Floor (s)", "Ratio", "Peak memory (MB)"), rows)
