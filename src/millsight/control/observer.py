@@ -1,72 +1,114 @@
-"""A Kalman filter that sees the strip late and says where it is now."""
+"""Kalman filters that see the strip late and say where it is now.
+
+Nobody knows a stand's figures well, and one fixed law has almost no margin for them: the loop is
+unstable with too little gain and with too much. So there is a filter for each of a grid of stands
+around the stated one, and each is trusted by how well it has predicted the last pictures.
+"""
 
 import math
 from collections import deque
-from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import expm
 
-OFFSET, SPEED, TILT, TILT_ERROR, REFERENCE = range(5)
+Floats = NDArray[np.float64]
 
-BANDWIDTH = 3.0
-"""In stand poles. More finds a tilt error sooner, and tolerates a wrong stand less."""
+GAINS, WALKS = (grid.ravel() for grid in np.meshgrid([0.5, 0.7, 1, 1.4, 2], [0.55, 0.74, 1, 1.35, 1.8]))
+"""Each stand's b, and its a / b, as multiples of the stated stand's."""
+DOUBT = 5.0
+"""How much the stands far from the stated one must prove."""
+MEMORY_S = 3.0
+"""How long a picture counts for or against a stand."""
+EVIDENCE = 20.0
+"""Half the number of independent pictures in that time: neighbouring frames share their steam."""
+QUIET = 0.3
+"""The misfit of a calm strip, in mm² s. Differences well below it prove nothing."""
+CLEAR_MM = 0.5
+"""A measurement less certain than this counts for less."""
+SPEED_BANDWIDTH, ERROR_BANDWIDTH = 4.0, 2.3
+"""In stand poles. More finds a push or a tilt error sooner, and passes more noise to the rolls."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The present, by each stand's filter."""
+
+    trust: Floats
+    """Sums to 1."""
+    a: Floats
+    b: Floats
+    offset_mm: Floats
+    speed_mm_s: Floats
+    tilt_error_mm: Floats
+    tilt_mm: float
 
 
 class Observer:
-    """The strip's offset and lateral speed, the rolls' tilt, and the error that adds to that tilt.
+    """The strip's offset and lateral speed, and the error that adds to the rolls' tilt.
 
-    The filter runs `delay_s` in the past, where the pictures are. The tilt references sent since then
-    carry its estimate forward to the present.
+    The filters run `delay_s` in the past, where the pictures are. The tilt since then carries their
+    estimates forward to the present.
     """
 
     def __init__(self, delay_s: float, lag_s: float, time_s: float, offset_mm: float, tilt_mm: float) -> None:
         self._delay_s, self._lag_s = delay_s, lag_s
-        self._time_s = time_s - delay_s
+        self._seen_s = time_s - delay_s
         # Until shown otherwise, the tilt in use is the one that levels the stand.
-        self._state = np.array([offset_mm, 0.0, tilt_mm, -tilt_mm, tilt_mm])
-        # Variances are in units of one measurement's, so that noise does not retune the loop.
-        self._covariance = np.diag([1.0, 400.0, 0.0, 0.002, 0.0])
-        self._references = deque([(time_s, tilt_mm)])
+        self._states = np.tile([offset_mm, 0.0, -tilt_mm], (len(GAINS), 1))
+        # Variances are in units of a clear measurement's.
+        self._covariances = np.tile(np.diag([1.0, 400.0, 0.002]), (len(GAINS), 1, 1))
+        self._misfits = np.zeros(len(GAINS))
+        self._tilt_mm = tilt_mm
+        self._tilts = deque([(time_s, tilt_mm)])
+        """(until when, the rolls' mean tilt)"""
 
     def hold(self, until_s: float, reference_mm: float) -> None:
         """Record the tilt reference that was in force since the last call."""
-        self._references.append((until_s, reference_mm))
+        lags = max(until_s - self._tilts[-1][0], 1e-9) / self._lag_s
+        move_mm = (self._tilt_mm - reference_mm) * math.expm1(-lags)
+        self._tilts.append((until_s, reference_mm - move_mm / lags))
+        self._tilt_mm += move_mm
 
-    def see(self, offset_mm: float, a: float, b: float) -> NDArray[np.float64]:
+    def see(self, offset_mm: float, sigma_mm: float, stated_a: float, stated_b: float) -> Estimate:
         """Take the picture that arrived at the last `hold`, and return the state at that moment."""
-        now_s = self._references[-1][0]
+        a, b, pole = stated_a * GAINS * WALKS, stated_b * GAINS, math.sqrt(stated_a)
+        now_s = self._tilts[-1][0]
         seen_s = now_s - self._delay_s
-        dynamics = np.zeros((5, 5))
-        dynamics[OFFSET, SPEED] = 1
-        dynamics[SPEED, [OFFSET, TILT, TILT_ERROR]] = a, b, b
-        dynamics[TILT, [TILT, REFERENCE]] = -1 / self._lag_s, 1 / self._lag_s
+        elapsed_s = seen_s - self._seen_s
+        states, step = self._carried(a, b, seen_s)
+        covariances = step @ self._covariances @ step.mT
+        # Squaring the time gives the steady filter the same bandwidth at any frame rate.
+        covariances[:, 1, 1] += ((SPEED_BANDWIDTH * pole) ** 2 * elapsed_s) ** 2
+        covariances[:, 2, 2] += ((ERROR_BANDWIDTH * pole) ** 3 * elapsed_s / b) ** 2
 
-        for duration_s, reference_mm in self._stretches(self._time_s, seen_s):
-            step = expm(dynamics * duration_s)
-            self._state[REFERENCE] = reference_mm
-            self._state = step @ self._state
-            self._covariance = step @ self._covariance @ step.T
-        # This drift gives the steady filter the same bandwidth at any frame rate.
-        drift = (BANDWIDTH * math.sqrt(a)) ** 3 * (seen_s - self._time_s) / b
-        self._covariance[TILT_ERROR, TILT_ERROR] += drift**2
-        gain = self._covariance[OFFSET] / (self._covariance[OFFSET, OFFSET] + 1)
-        self._state += gain * (offset_mm - self._state[OFFSET])
-        self._covariance -= np.outer(gain, gain) * (self._covariance[OFFSET, OFFSET] + 1)
-        self._time_s = seen_s
-        while self._references[0][0] < seen_s:
-            self._references.popleft()
+        surprise_mm = offset_mm - states[:, 0]
+        variance = covariances[:, 0, 0] + max(1.0, sigma_mm / CLEAR_MM) ** 2
+        gains = covariances[:, 0] / variance[:, None]
+        self._states = states + gains * surprise_mm[:, None]
+        self._covariances = covariances - gains[:, :, None] * gains[:, None] * variance[:, None, None]
+        kept = math.exp(-elapsed_s / MEMORY_S)
+        self._misfits = kept * self._misfits + (1 - kept) * surprise_mm**2 / variance
+        self._seen_s = seen_s
+        while self._tilts[0][0] < seen_s:
+            self._tilts.popleft()
 
-        present = self._state.copy()
-        for duration_s, reference_mm in self._stretches(seen_s, now_s):
-            present[REFERENCE] = reference_mm
-            present = expm(dynamics * duration_s) @ present
-        return present
+        fit = -EVIDENCE * np.log(self._misfits + QUIET**2) - DOUBT * (np.log(GAINS) ** 2 + np.log(WALKS) ** 2)
+        trust = np.exp(fit - fit.max())
+        offsets_mm, speeds_mm_s, errors_mm = self._carried(a, b, now_s)[0].T
+        return Estimate(trust / trust.sum(), a, b, offsets_mm, speeds_mm_s, errors_mm, self._tilt_mm)
 
-    def _stretches(self, start_s: float, end_s: float) -> Iterator[tuple[float, float]]:
-        """(duration, reference) of each reference in force between two moments."""
-        for until_s, reference_mm in self._references:
-            if (duration_s := min(until_s, end_s) - start_s) > 1e-6:
-                yield duration_s, reference_mm
-                start_s += duration_s
+    def _carried(self, a: Floats, b: Floats, end_s: float) -> tuple[Floats, Floats]:
+        """The states at `end_s` by the solution of y'' = a y + b S, and their transition matrices."""
+        until_s, tilts_mm = np.array(self._tilts).T
+        poles = np.sqrt(a)
+        phases = poles[:, None] * np.maximum(end_s - np.append(self._seen_s, until_s), 0)
+        cosh, sinh = np.cosh(phases), np.sinh(phases)
+        step = np.zeros((len(a), 3, 3))
+        step[:, 0] = np.array([cosh[:, 0], sinh[:, 0] / poles, (cosh[:, 0] - 1) * b / a]).T
+        step[:, 1] = np.array([sinh[:, 0] * poles, cosh[:, 0], sinh[:, 0] * b / poles]).T
+        step[:, 2, 2] = 1
+        states = (step @ self._states[:, :, None])[:, :, 0]
+        states[:, 0] -= np.diff(cosh) @ tilts_mm * b / a
+        states[:, 1] -= np.diff(sinh) @ tilts_mm * b / poles
+        return states, step

@@ -7,15 +7,14 @@ from typing import Self
 
 from pydantic import NonNegativeFloat, PositiveFloat, model_validator
 
-from millsight.control.observer import Observer
+from millsight.control.observer import Estimate, Observer
 from millsight.control.stand import Stand
 from millsight.core.settings import Settings
 from millsight.core.signals import Signals
 from millsight.strip.results import Measurement
 
-FREQUENCY = 1.0
+FREQUENCY, DAMPING = 0.7, 1.3
 """Of the closed loop, in stand poles. More lowers the peak, and tolerates a wrong stand less."""
-DAMPING = 1.0
 MAX_DELAY_POLES = 0.9
 """Delay and lag, in time constants of the stand, beyond which the loop has no margin left."""
 MIN_SPEED_M_S = 0.2
@@ -24,6 +23,8 @@ BRIEF_S = 0.1
 """A gap this short is a missed frame or two, and the advice carries on across it."""
 FORGET_S = 2.0
 """After this long unseen, the estimate says less than a fresh start."""
+ROUNDING_MM = 0.001
+"""Advice at its limit comes back from the PLC as a 32-bit number, which may be just beyond it."""
 
 
 class SteeringSettings(Settings):
@@ -34,8 +35,10 @@ class SteeringSettings(Settings):
     """The stand that the strip runs into. It has no default."""
     speed_m_s: PositiveFloat | None = None
     """The speed of a mill that never reverses and sends no speed signal."""
+    advice_is_applied: bool = False
+    """In place of a `tilt_mm` signal: the PLC applies all valid advice, and otherwise holds the last."""
     delay_s: NonNegativeFloat = 0.1
-    """From the strip's movement to its picture's arrival, plus the PLC's cycle."""
+    """From the strip's movement to its picture's arrival."""
     lag_s: PositiveFloat = 0.05
     """The time constant of the tilt actuator."""
     rate_mm_s: PositiveFloat = 2.0
@@ -52,9 +55,12 @@ class SteeringSettings(Settings):
 
 @dataclass(frozen=True)
 class StandSignals(Signals):
-    """The signals at one frame, and the tilt reference that the PLC is applying."""
+    """The signals at one frame, with those that only steering needs."""
 
     tilt_mm: float | None = None
+    """The tilt reference that the PLC is applying."""
+    force_mn: float | None = None
+    exit_thickness_mm: float | None = None
 
 
 class AdviceStatus(StrEnum):
@@ -67,6 +73,8 @@ class AdviceStatus(StrEnum):
     REVERSED = "reversed"
     NO_SPEED = "no_speed"
     TOO_FAST = "too_fast"
+    NO_TILT = "no_tilt"
+    OUT_OF_TRAVEL = "out_of_travel"
 
     @property
     def reason(self) -> str:
@@ -82,6 +90,8 @@ _REASONS = {
     AdviceStatus.REVERSED: "The pass runs away from the stand",
     AdviceStatus.NO_SPEED: "The strip is standing, or its speed is unknown",
     AdviceStatus.TOO_FAST: "The strip walks too fast for the camera's delay",
+    AdviceStatus.NO_TILT: "The PLC does not report the tilt in use",
+    AdviceStatus.OUT_OF_TRAVEL: "The tilt in use is beyond the advice's travel",
 }
 
 
@@ -93,10 +103,7 @@ class Advice:
 
 
 class Steering:
-    """Feed it every measurement in order, valid or not.
-
-    Unless the PLC reports its tilt, it is taken to apply valid advice and otherwise to hold the last.
-    """
+    """Feed it every measurement in order, valid or not."""
 
     def __init__(self, settings: SteeringSettings, stand: Stand, operator_sign: int) -> None:
         self._settings, self._stand, self._operator_sign = settings, stand, operator_sign
@@ -110,8 +117,8 @@ class Steering:
         settings = self._settings
         applied_mm = self._tilt_mm if signals.tilt_mm is None else signals.tilt_mm
         speed_m_s = (settings.speed_m_s or 0.0) if signals.speed_m_s is None else signals.speed_m_s
-        a, b = self._stand.coefficients(speed_m_s)
-        status = self._status(measurement, speed_m_s, a)
+        a, b = self._this_pass(signals).coefficients(speed_m_s)
+        status = self._status(measurement, signals, speed_m_s, a)
         gap_s = time_s - self._advised_s
 
         if gap_s > FORGET_S or status not in (AdviceStatus.OK, AdviceStatus.BLIND):
@@ -119,45 +126,60 @@ class Steering:
         if self._observer:
             self._observer.hold(time_s, applied_mm)
         if status is not AdviceStatus.OK or measurement.error_mm is None:
-            self._tilt_mm, self._interrupted = applied_mm, True
+            self._interrupted = True
             return Advice(status)
 
         offset_mm = self._operator_sign * measurement.error_mm
+        resuming = self._observer is None or (self._interrupted and gap_s > BRIEF_S)
         if self._observer is None:
             self._observer = Observer(settings.delay_s, settings.lag_s, time_s, offset_mm, applied_mm)
-        wanted_mm = self._law(*self._observer.see(offset_mm, a, b)[:4], a, b)
-        if gap_s > FORGET_S or (self._interrupted and gap_s > BRIEF_S):
+        estimate = self._observer.see(offset_mm, measurement.uncertainty_mm or 0.0, a, b)
+        if resuming:
             self._tilt_mm = applied_mm  # Take over from the tilt in use, so that there is no bump.
         else:
-            wanted_mm = _clip(wanted_mm, settings.travel_mm)
+            wanted_mm = _clip(self._law(estimate, math.sqrt(a)), settings.travel_mm)
             self._tilt_mm += _clip(wanted_mm - self._tilt_mm, settings.rate_mm_s * min(gap_s, BRIEF_S))
         self._advised_s, self._interrupted = time_s, False
         return Advice(status, self._tilt_mm)
 
-    def _status(self, measurement: Measurement, speed_m_s: float, a: float) -> AdviceStatus:
+    def _this_pass(self, signals: StandSignals) -> Stand:
+        """The stand of the settings, with whatever the PLC says of this pass."""
+        told = {
+            "force_mn": signals.force_mn,
+            "exit_thickness_mm": signals.exit_thickness_mm,
+            "width_m": signals.width_mm and signals.width_mm / 1000,
+        }
+        return self._stand.model_copy(update={name: value for name, value in told.items() if value})
+
+    def _status(
+        self, measurement: Measurement, signals: StandSignals, speed_m_s: float, a: float
+    ) -> AdviceStatus:
+        settings = self._settings
         if speed_m_s <= -MIN_SPEED_M_S:
             return AdviceStatus.REVERSED
         if measurement.error_mm is None:
             return AdviceStatus.BLIND if measurement.status.blind else AdviceStatus.NO_STRIP
         if speed_m_s < MIN_SPEED_M_S:
             return AdviceStatus.NO_SPEED
-        if math.sqrt(a) * (self._settings.delay_s + self._settings.lag_s) > MAX_DELAY_POLES:
+        if math.sqrt(a) * (settings.delay_s + settings.lag_s) > MAX_DELAY_POLES:
             return AdviceStatus.TOO_FAST
-        return AdviceStatus.OK
+        if signals.tilt_mm is None:
+            # Advice that is ignored, by a PLC that does not say so, would wind up to its limit.
+            return AdviceStatus.OK if settings.advice_is_applied else AdviceStatus.NO_TILT
+        beyond = abs(signals.tilt_mm) > settings.travel_mm + ROUNDING_MM
+        return AdviceStatus.OUT_OF_TRAVEL if beyond else AdviceStatus.OK
 
-    def _law(
-        self, offset_mm: float, speed_mm_s: float, tilt_mm: float, tilt_error_mm: float, a: float, b: float
-    ) -> float:
+    def _law(self, now: Estimate, pole: float) -> float:
         """The reference that cancels the tilt error and leaves the offset a damped return to centre.
 
         The actuator's own pole stays where it is: asking it to be faster would only cost rate.
         """
-        frequency, lag_s = FREQUENCY * math.sqrt(a), self._settings.lag_s
-        stiffness, friction = frequency**2 + a, 2 * DAMPING * frequency
-        acceleration = a * offset_mm + b * (tilt_mm + tilt_error_mm)
-        now = stiffness * offset_mm + friction * speed_mm_s
-        rising = stiffness * speed_mm_s + friction * acceleration
-        return float(-tilt_error_mm - (now + lag_s * rising) / b)
+        frequency = FREQUENCY * pole
+        stiffness, friction = frequency**2 + now.a, 2 * DAMPING * frequency
+        acceleration = now.a * now.offset_mm + now.b * (now.tilt_mm + now.tilt_error_mm)
+        pull = stiffness * now.offset_mm + friction * now.speed_mm_s
+        rising = stiffness * now.speed_mm_s + friction * acceleration
+        return float(now.trust @ (-now.tilt_error_mm - (pull + self._settings.lag_s * rising) / now.b))
 
 
 def _clip(value: float, limit: float) -> float:

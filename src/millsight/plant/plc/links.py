@@ -1,6 +1,7 @@
 """Keeps every link running on one background thread, so that no PLC can delay a measurement."""
 
 import asyncio
+import errno
 import logging
 import os
 import threading
@@ -8,6 +9,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
+
+from snap7.error import S7Error
 
 from millsight.core.errors import ConfigError
 from millsight.plant.plc.iba import IbaSender
@@ -108,6 +111,7 @@ class Links:
             except Exception as error:  # Whatever a library raises, the cure is a fresh link.
                 self._report(name, _describe(name, self._settings, error))
             finally:
+                self._tags.forget_signals(link.signalled)
                 await _close(link)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stopping.wait(), RETRY_S)
@@ -150,10 +154,10 @@ def check_links(settings: PlcSettings, tags: LiveTags) -> dict[str, str | None]:
         try:
             await _open(name, link)
             deadline = time.monotonic() + CHECK_HEARTBEAT_S + settings.signals.timeout_s
-            while link.signalled and (problem := tags.signal_problem()):
-                if time.monotonic() > deadline:
-                    return problem
+            while link.signalled:
                 await asyncio.wait_for(link.read_signals(), CONNECT_S)
+                if not (problem := tags.signal_problem()) or time.monotonic() > deadline:
+                    return problem
                 await asyncio.sleep(CYCLE_S)
         except Exception as error:
             return _describe(name, settings, error)
@@ -185,11 +189,13 @@ async def _close(link: Link) -> None:
         await asyncio.wait_for(link.close(), ANSWER_S)
 
 
-def _describe(name: str, settings: PlcSettings, error: Exception) -> str:
+def _describe(name: str, settings: PlcSettings, error: BaseException) -> str:
+    while isinstance(error, S7Error) and error.__context__:  # The socket's error says it better.
+        error = error.__context__
     cause = str(error) or type(error).__name__
     if isinstance(error, TimeoutError):
         cause = "no answer in time"
-    elif isinstance(error, ConnectionError) and error.errno:
+    elif isinstance(error, OSError) and error.errno in errno.errorcode:
         cause = os.strerror(error.errno)
     if name in SERVERS:
         return cause

@@ -129,9 +129,9 @@ class LiveTags:
     def publish_slab_camera(
         self, line: str, camera: str, status: SlabCameraStatus, valid_for_s: float
     ) -> None:
-        """Say `OK` after each inspected frame. The status expires by itself."""
+        """Say `OK` or `NOT_INSPECTED` after each frame. The status expires by itself."""
         now = time.monotonic()
-        processed_at = now if status is SlabCameraStatus.OK else None
+        processed_at = now if status in (SlabCameraStatus.OK, SlabCameraStatus.NOT_INSPECTED) else None
         values = {"status": status.value}
         self._publish(f"{line}.{camera}", values, {"status": 0}, now + valid_for_s, processed_at)
 
@@ -143,7 +143,7 @@ class LiveTags:
             "verdict": VERDICTS.index(verdict),
             "uninspected_mm": uninspected_mm,
             "faults": min(faults, WORD_MAX),
-            "verdict_slab_id": slab_id,
+            "verdict_slab_id": slab_id.encode(errors="replace").decode(),  # A folder's name may not be UTF-8.
         }
         self._publish(line, values, values, math.inf, time.monotonic())
 
@@ -174,10 +174,15 @@ class LiveTags:
         beat = before is not None and after is not None and after != before
         self._received[block] = _Received(merged, time.monotonic() if beat else last.beat_at)
 
+    def forget_signals(self, blocks: Sequence[Block]) -> None:
+        """Their link has failed. A heartbeat that moved during the outage is no sign of life after it."""
+        self._received.update(dict.fromkeys(blocks, _Received()))
+
     def strip_signals(self, name: str) -> StandSignals:
         signals = self._signals(self.by_name[name])
-        if signals.get("width_mm", 1) <= 0:  # PLCs send 0 between strips.
-            del signals["width_mm"]
+        for size in ("width_mm", "force_mn", "exit_thickness_mm"):
+            if signals.get(size, 1) <= 0:  # PLCs send 0 between strips.
+                del signals[size]
         return StandSignals(**signals)
 
     def slab_signals(self, line: str) -> SlabSignals:

@@ -80,7 +80,11 @@ class ModbusServer(Link):
         holding = self._holding[block]
         holding[:] = [written.get(number, old) for number, old in enumerate(holding)]
         data, offsets = from_registers(holding), block.kind.signals.offsets
-        touched = [tag for tag in block.signals if offsets[tag] // 2 in written]
+        touched = [
+            tag
+            for tag in block.signals
+            if any(0 <= 2 * number - offsets[tag] < tag.size for number in written)
+        ]
         self.tags.receive(block, {tag.name: tag.unpack(data, offsets[tag]) for tag in touched})
 
 

@@ -11,7 +11,7 @@ from asyncua import Client, Node, ua
 from asyncua.crypto.security_policies import SecurityPolicyBasic256Sha256
 
 from millsight.plant.plc.link import Link, LinkError
-from millsight.plant.plc.opcua_security import read_credentials
+from millsight.plant.plc.opcua_security import Credentials, read_credentials
 from millsight.plant.plc.opcua_server import signal_value
 from millsight.plant.plc.settings import OpcUaClientSettings
 from millsight.plant.plc.tags import FLAG, REAL, TEXT, WORD, Block, Tag
@@ -25,6 +25,7 @@ SIGNAL_TYPES = {
     REAL: ("Float", "Double", *_WHOLE),
     TEXT: ("String", *_WHOLE),
 }
+POLICY = SecurityPolicyBasic256Sha256
 SESSION_TIMEOUT_MS = 10_000
 """Short, so that sessions lost with a cable do not use up the few that a PLC allows."""
 
@@ -45,24 +46,17 @@ class OpcUaClient(Link):
         paths = {block.path(tag) for block in blocks for tag in (*block.kind.results.tags, *block.signals)}
         if unknown := sorted(set(self.settings.nodes) - paths):
             raise LinkError(f"nodes names {unknown[0]}, which is not a tag of this plant")
-        if credentials := await read_credentials(self.settings):
-            client.application_uri = credentials.application_uri
-            client.set_user(credentials.user)
-            client.set_password(credentials.password)
-            await client.set_security(
-                SecurityPolicyBasic256Sha256,
-                credentials.certificate,
-                credentials.private_key,
-                server_certificate=credentials.trusted[0],
-            )
+        await self._secure(await read_credentials(self.settings))
         await client.connect()
         for block in self.signalled:
             await asyncio.gather(*(self._find(block, tag, writing=False) for tag in block.signals))
         for block in blocks if self.settings.write_results else ():
             await asyncio.gather(*(self._find(block, tag, writing=True) for tag in block.kind.results.tags))
-        written = [node.nodeid for (block, tag), (node, _) in self._nodes.items() if tag not in block.signals]
-        if len(set(written)) < len(written):
-            raise LinkError("two results would be written to one node: put {block} in node")
+        users: dict[ua.NodeId, str] = {}
+        for (block, tag), (node, _) in self._nodes.items():  # Signals come first, and may share.
+            first = users.setdefault(node.nodeid, block.path(tag))
+            if first != block.path(tag) and tag not in block.signals:
+                raise LinkError(f"{first} and {block.path(tag)} share one node, {node.nodeid.to_string()}")
 
     async def read_signals(self) -> None:
         if wanted := [self._nodes[block, tag][0] for block in self.signalled for tag in block.signals]:
@@ -91,6 +85,30 @@ class OpcUaClient(Link):
             await self._client.disconnect()
         finally:
             self._client.disconnect_socket()
+
+    async def _secure(self, credentials: Credentials | None) -> None:
+        """Ask what the server offers first: given the wrong security, it would only fall silent."""
+        client = self._client
+        offers = {
+            (offer.SecurityPolicyUri, offer.SecurityMode): offer.ServerCertificate or b""
+            for offer in await client.connect_and_get_server_endpoints()
+        }
+        if credentials is None:
+            if all(mode != ua.MessageSecurityMode.None_ for _, mode in offers):
+                raise LinkError("the server needs certificates and a user")
+            return
+        chain = offers.get((POLICY.URI, ua.MessageSecurityMode.SignAndEncrypt))
+        if chain is None:
+            raise LinkError("the server does not offer Basic256Sha256 with Sign & Encrypt")
+        theirs = next(filter(chain.startswith, credentials.trusted), None)
+        if theirs is None:
+            raise LinkError("the server's certificate is not in trusted_certificates")
+        client.application_uri = credentials.application_uri
+        client.set_user(credentials.user)
+        client.set_password(credentials.password)
+        await client.set_security(
+            POLICY, credentials.certificate, credentials.private_key, server_certificate=theirs
+        )
 
     async def _find(self, block: Block, tag: Tag, writing: bool) -> None:
         """Look a tag's node up, and check that it suits."""

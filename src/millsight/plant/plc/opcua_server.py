@@ -9,12 +9,13 @@ from asyncua import Node, Server, ua
 from millsight.plant.plc.link import Link, require_free
 from millsight.plant.plc.opcua_security import read_credentials
 from millsight.plant.plc.settings import OpcUaServerSettings
-from millsight.plant.plc.tags import Block, Tag, Value
+from millsight.plant.plc.tags import TEXT, Block, Tag, Value
 
 NAMESPACE = "urn:millsight"
 UNECE = "http://www.opcfoundation.org/UA/units/un/cefact"
 UNITS = {
     "mm": ("MMT", "millimetre"),
+    "MN": ("B73", "meganewton"),
     "m/s": ("MTS", "metre per second"),
     "ms": ("C26", "millisecond"),
     "s": ("SEC", "second"),
@@ -32,9 +33,11 @@ def typed(tag: Tag, value: Value | None) -> ua.Variant:
 
 
 def signal_value(tag: Tag, read: ua.DataValue) -> Value | None:
-    """A node's value, or None if its quality is not good."""
+    """A node's value, or None if its quality is not good or it is not one plain value."""
+    value = read.to_python()
     good = read.StatusCode is None or read.StatusCode.is_good()
-    return tag.filled(read.to_python()) if good else None
+    plain = isinstance(value, Value) or (value is None and tag.type is TEXT)  # Empty text may come as null.
+    return tag.filled(value) if good and plain else None
 
 
 @dataclass

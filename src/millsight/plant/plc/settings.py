@@ -115,8 +115,6 @@ class OpcUaClientSettings(OpcUaSecurity):
     @model_validator(mode="after")
     def _guarded(self) -> Self:
         self.require_security(urlsplit(self.url).hostname or "")
-        if len(self.trusted_certificates) > 1:
-            raise ValueError("trusted_certificates should hold the server's certificate alone")
         if "{tag}" not in self.node:
             raise ValueError("node needs {tag} in it")
         return self

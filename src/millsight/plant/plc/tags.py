@@ -90,6 +90,7 @@ class SlabCameraStatus(IntEnum):
     NO_DATA = Status.NO_DATA.number
     OK = Status.OK.number
     NO_SLAB = Status.NO_STRIP.number
+    NOT_INSPECTED = Status.OBSCURED.number
     NO_SIGNALS = Status.NO_SIGNALS.number
 
 
@@ -142,6 +143,8 @@ STRIP = BlockKind(
         Tag("speed_m_s", REAL, "m/s", "Positive while the strip under the camera runs into the stand"),
         Tag("tilt_mm", REAL, "mm", "The tilt reference in use, signed like advice_mm"),
         Tag("coil_id", TEXT, "", "The coil being rolled"),
+        Tag("force_mn", REAL, "MN", "The roll force, for steering"),
+        Tag("exit_thickness_mm", REAL, "mm", "The thickness after the stand, for steering"),
     ),
 )
 
