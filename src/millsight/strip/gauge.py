@@ -10,7 +10,7 @@ from millsight.formats.models import Model, shipped_model
 from millsight.strip.camber import Camber
 from millsight.strip.edge_method import EdgeMethod
 from millsight.strip.fields import Deinterlacer
-from millsight.strip.method import Edge, Method, Pose, Region
+from millsight.strip.method import Edge, Method, Pose, edge_regions
 from millsight.strip.rest import Rest
 from millsight.strip.results import CameraState, Measurement, Status
 from millsight.strip.scale import Scale
@@ -31,10 +31,8 @@ class StripGauge:
         self.model = model = model or shipped_model("strip")
         model.require("edge", "segmentation")
         self.method: Method = (EdgeMethod if model.method == "edge" else Segmentation)(settings, model)
-        self._region = Region(settings.edge_roi, settings.strip_side)
-        self._far_region = settings.far_edge_roi and Region(
-            settings.far_edge_roi, settings.strip_side.opposite
-        )
+        self._region, *far = edge_regions(settings)
+        self._far_region = far[0] if far else None
         self._scale, self._deinterlace = Scale(settings), Deinterlacer(settings.first_field)
         self._picture, self._jumps = PictureCheck(settings.edge_roi), JumpCheck()
         self._keeper, self._rest = SetpointKeeper(), Rest()
@@ -96,11 +94,18 @@ class StripGauge:
         pose = self.method.find_pose(frame, time_s)
         if isinstance(pose, Pose):
             self._rest.see(time_s, pose, min(frame.shape[:2]))
+            if self._keeper.setpoint and self.settings.setpoint_px is None:
+                self._origin_lost = False
             moved = self._rest.moved or (self._origin_lost and not self._keeper.setpoint)
             self._camera = CameraState.MOVED if moved else pose.camera
         elif pose is Status.CAMERA_MOVED:
+            # A first scene that lasted no time was steam, and nothing was measured against it.
+            self._origin_lost |= bool(self._rest.pose or self._keeper.setpoint)
             self._keeper.forget()
-            self._rest, self._origin_lost, self._camera = Rest(), True, CameraState.MOVED
+            self._rest = Rest()
+            if not self._origin_lost:
+                return Status.REFERENCE_LOST
+            self._camera = CameraState.MOVED
         return pose
 
     def _position(self, frame: Picture, edge: Edge, pose: Pose, signals: Signals) -> tuple[Position, float]:

@@ -81,8 +81,10 @@ class Reference:
             self._judge(matches, pose)
         if self.registered % (10 if learning else 90) == 0:
             self._learn(self._aligned(picture, pose), learning)
-        blur_px2 = float(weights[:, 0] @ matches.blur_px2 / weights[:, 0].sum())
-        return Registration(pose, sigma_px, blur_px2)
+        # Focus changes every patch. Steam, and a codec that smooths what steam dims, spare some.
+        blurs = sorted(matches.blur_px2[agreeing].tolist())
+        spared = len(blurs) // 6
+        return Registration(pose, sigma_px, min(max(0.0, blurs[spared]), blurs[-1 - spared]))
 
     def _fit(self, matches: Matches, weights: Floats, pose: Floats) -> tuple[Floats, Floats, Floats]:
         """The pose that most patches agree on, its covariance, and the weight that each had."""

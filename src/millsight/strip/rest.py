@@ -29,12 +29,12 @@ class Rest:
         self._last_s = time_s
         self._seen_s += step_s
         shift = complex(pose.shift_x_px, pose.shift_y_px)
-        self._lately += (shift - self._lately) * max(
-            step_s / LATELY_S, 1 / (self._count + 1) * (self._seen_s < LATELY_S)
-        )
+        starting = self._seen_s < LATELY_S
+        self._lately += (shift - self._lately) * (1 / (self._count + 1) if starting else step_s / LATELY_S)
         knock_px = KNOCK_PX * lines / 480 + math.sqrt(self._spread) / 2
-        self.moved = abs(self._lately - self._mean) > knock_px * (0.5 if self.moved else 1)
-        strayed = self._seen_s > LATELY_S and abs(shift - self._mean) > 4 * math.sqrt(self._spread) + 1
+        drift_px = abs(self._lately - self._mean) if self._count else 0
+        self.moved = drift_px > knock_px * (0.5 if self.moved else 1)
+        strayed = not starting and abs(shift - self._mean) > 4 * math.sqrt(self._spread) + 1
         if self._seen_s < LEARNING_S and not (self.moved or strayed):
             self._count += 1
             self._mean += (shift - self._mean) / self._count

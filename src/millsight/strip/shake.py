@@ -18,8 +18,8 @@ RETRY_S = 0.5
 MAX_SHAKE_PX = 24
 """A scene that has moved further from where it was first seen is drifting, so it is not fixed."""
 REFOCUSED_PX2 = 1.2
-"""Blur gained or lost, as a variance. It counts once no frame has been within it for `REFOCUSED_S`."""
-REFOCUSED_S = 2.0
+"""Blur gained or lost, as a variance, that is a change of focus if `REFOCUSED_FRAMES` in a row show it."""
+REFOCUSED_FRAMES = 75
 
 
 class ShakeTracker:
@@ -29,7 +29,8 @@ class ShakeTracker:
         self._shape: tuple[int, ...] = ()
         self._reference: Reference | None = None
         self._successor: Reference | None = None
-        self._tried_s = self._focused_s = 0.0
+        self._tried_s = 0.0
+        self._blurred_frames = 0
 
     def find_pose(self, frame: Picture, time_s: float) -> Pose | Status:
         """The pose, `reference_lost`, or once `camera_moved` when later poses have a new origin."""
@@ -45,9 +46,8 @@ class ShakeTracker:
         if found is None:
             return self._lost(self._backdrop, self._reference, picture, time_s)
         self._successor, self._tried_s = None, time_s
-        if abs(found.blur_px2) < REFOCUSED_PX2:
-            self._focused_s = time_s
-        camera = CameraState.REFOCUSED if time_s - self._focused_s > REFOCUSED_S else CameraState.STEADY
+        self._blurred_frames = 0 if abs(found.blur_px2) < REFOCUSED_PX2 else self._blurred_frames + 1
+        camera = CameraState.REFOCUSED if self._blurred_frames > REFOCUSED_FRAMES else CameraState.STEADY
         shift_x, shift_y, turn_rad = found.pose.tolist()
         factor = self._backdrop.factor
         return Pose(factor * shift_x, factor * shift_y, turn_rad, factor * found.sigma_px, camera)
@@ -64,5 +64,5 @@ class ShakeTracker:
             self._successor = None
         elif self._successor.registered >= 3 and (unproven or time_s - self._tried_s >= TAKEOVER_S):
             self._reference, self._successor = self._successor, None
-            return Status.CAMERA_MOVED if reference.registered else Status.REFERENCE_LOST
+            return Status.CAMERA_MOVED
         return Status.REFERENCE_LOST

@@ -9,6 +9,7 @@ from millsight.strip.results import Status
 
 BLACK_LEVEL = 24
 """Just above studio black (16) and its noise."""
+BLACK_SHARE = 0.9
 STILL_CHANGE = 0.1
 """Mean change in grey levels below which a picture is the last one again, re-encoded at most."""
 FROZEN_S = 0.09
@@ -28,7 +29,8 @@ class PictureCheck:
     def fault(self, frame: Picture, time_s: float | None) -> Status | None:
         sample = cv2.resize(self._box.crop(frame), (48, 48), interpolation=cv2.INTER_NEAREST)
         last, self._sample = self._sample, sample
-        if sample.max() < BLACK_LEVEL:
+        # A dark table under a lit hall is not black, and a caption does not light a black picture.
+        if sample.max() < BLACK_LEVEL and (frame[::8, ::8] < BLACK_LEVEL).mean() > BLACK_SHARE:
             return Status.BLACK
         if time_s is None:
             return None

@@ -1,31 +1,75 @@
-"""Lessons for the edge network, from the simulator: each one another region of another moment."""
+"""Lessons for the edge network: regions of simulated moments, and variations on a real camera's frames."""
+
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from millsight.core.geometry import Box, Side
-from millsight.simulate.strip_drawing import compressed
+from millsight.core.geometry import Box, Picture, Side
+from millsight.simulate.strip_drawing import blended, clouds, compressed, flat
 from millsight.simulate.strip_scene import PICTURE, Moment, Scene
-from millsight.strip.edge import ALONG, MARKS, ROWS, VIEWS, binned, marked_rows
+from millsight.strip.edge import ALONG, COLUMNS, MARKS, ROWS, VIEWS, binned, marked_rows
 from millsight.strip.fields import combed, one_field
-from millsight.strip.method import Region
+from millsight.strip.method import Edge, Region
 from millsight.strip.results import Status
 from millsight.training.strip_network import SEEN, Lessons
 
 FIRST_SCENE = 10**9
 """Training takes its scenes from here up, so that any seed a user types is a mill it has not seen."""
 LESSONS_PER_SCENE = 8
+STEAMY_SHARE = 0.35
+"""Of a real camera's lessons. Its clear frames alone would teach the network always to answer."""
+
+Lesson = tuple[Picture, NDArray[np.float32], NDArray[np.float32], int]
+"""One row of `Lessons`."""
 
 
-def simulated_lessons(scenes: range) -> Lessons:
+def simulated_lessons(scenes: Iterable[int]) -> Lessons:
     cv2.setNumThreads(1)
     lessons = []
     for number in scenes:
         rng = np.random.default_rng([number, 3])
         # The network sees every region upright, so one other side is enough: it turns the interlacing.
-        scene = Scene(FIRST_SCENE + number, Side.BOTTOM if rng.random() < 0.85 else Side.RIGHT)
+        side = Side.BOTTOM if rng.random() < 0.85 else Side.RIGHT
+        scene = Scene(FIRST_SCENE + number, side, both_edges=rng.random() < 0.15)
         lessons += [_lesson(scene, rng) for _ in range(LESSONS_PER_SCENE)]
+    return stacked(lessons)
+
+
+def stacked(lessons: Iterable[Lesson]) -> Lessons:
     return Lessons(*map(np.array, zip(*lessons, strict=True)))
+
+
+def camera_lesson(picture: Picture, region: Region, edge: Edge | None, rng: np.random.Generator) -> Lesson:
+    """`region` of a picture that shows `edge` or no strip: moved, zoomed, sheared, at times steamy."""
+    length, depth = region.size
+    zoom, stretch = np.exp(rng.normal(0, 0.08)), rng.uniform(0.85, 1)
+    shift, slide, shear = rng.normal(0, (0.17, 0.02, 0.025))
+
+    def seen_at(along: float, down: float) -> tuple[float, float]:
+        """Both run from -0.5 to 0.5 over the lesson."""
+        row = (0.5 + zoom * down + shift + shear * along) * depth - 0.5
+        return region.point(region.edge(row).position_px, (stretch * along + slide) * length)
+
+    size = np.array([4 * COLUMNS, ROWS * max(round(depth / ROWS), 1)])
+    corners = np.array([(0, 0), (1, 0), (0, 1)])
+    sources = np.array([seen_at(*corner) for corner in corners - 0.5], np.float32)
+    matrix = cv2.getAffineTransform(sources, (corners * size - 0.5).astype(np.float32))
+    view = cv2.warpAffine(picture, matrix, size.tolist(), borderMode=cv2.BORDER_REPLICATE)
+    view = binned(view, Region(Box(0, 0, *size.tolist()), Side.BOTTOM))
+    rows = np.zeros(MARKS)
+    if edge:
+        down = (marked_rows(edge, region, stretch * ALONG + slide) + 0.5) / ROWS - 0.5
+        rows = ((down - shift - shear * ALONG) / zoom + 0.5) * ROWS - 0.5
+    clear = np.ones((ROWS, COLUMNS), np.float32)
+    if rng.random() < STEAMY_SHARE:
+        clear = np.exp(-9 * rng.random() ** 3 * np.exp(0.5 * clouds(rng, (ROWS, COLUMNS), (70, 8))))
+        glow = rng.random()
+        vapour = glow * np.percentile(view, 80, axis=(0, 1)) + (1 - glow) * rng.uniform(90, 215)
+        view = blended(view, flat(view.shape, vapour), 1 - clear)
+        view = cv2.add(view, rng.normal(0, 1.2, view.shape), dtype=cv2.CV_8U)
+    return _labelled(view, rows, clear, np.full(MARKS, edge is not None))
 
 
 def _moment(scene: Scene, rng: np.random.Generator) -> Moment:
@@ -37,7 +81,7 @@ def _moment(scene: Scene, rng: np.random.Generator) -> Moment:
         present=rng.random() < 0.85,
         whiteout=rng.uniform(0.1, 1) if rng.random() < 0.22 else 0,
         drift_mm_s=rng.normal(0, 40),
-        angle_deg=rng.normal(0, 0.5) if rng.random() < 0.9 else rng.normal(0, 4),
+        angle_deg=rng.normal(0, 0.5) if rng.random() < 0.85 else rng.normal(0, 7),
         span=ends if rng.random() < 0.06 else (0.0, 1.0),
         defocus_px=rng.uniform(0, 2.5) if rng.random() < 0.15 else 0,
     )
@@ -56,21 +100,26 @@ def _region(scene: Scene, edge_px: float, rng: np.random.Generator) -> Region:
     )
 
 
-def _lesson(scene: Scene, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+def _lesson(scene: Scene, rng: np.random.Generator) -> Lesson:
     moment = _moment(scene, rng)
     region = _region(scene, scene.edge(moment).position_px, rng)
     picture = compressed(scene.render(moment, region.box), int(rng.uniform(25, 95)))
     if combed(picture) or rng.random() < (0.9 if scene.interlaced else 0.03):
         picture = one_field(picture, region.box.y % 2)
     alone = Region(Box(0, 0, region.box.width, region.box.height), region.strip_side)
-    rows = marked_rows(scene.edge(moment, region.box), region).astype(np.float32)
-
+    rows = marked_rows(scene.edge(moment, region.box), region)
     clear = alone.upright(scene.clarity(moment, region.box))
-    clear = cv2.resize(clear, (MARKS, ROWS), interpolation=cv2.INTER_AREA)
-    clarity = clear[np.clip(rows, 0, ROWS - 1).astype(int), np.arange(MARKS)]
     axis = 0 if region.strip_side.horizontal else 1
     share = (region.box.centre[axis] + ALONG * region.size[0]) / (PICTURE.width, PICTURE.height)[axis]
-    steel = (moment.span[0] < share) & (share < moment.span[1]) & moment.present & (rows < ROWS - 4)
+    steel = (moment.span[0] < share) & (share < moment.span[1]) & moment.present
+    return _labelled(binned(picture, alone), rows, clear, steel)
+
+
+def _labelled(picture: Picture, rows: NDArray, clear: NDArray, steel: NDArray[np.bool_]) -> Lesson:
+    """`clear` is the share of light that gets through in each place; `steel` marks columns with strip."""
+    clear = cv2.resize(clear, (MARKS, ROWS), interpolation=cv2.INTER_AREA)
+    clarity = clear[np.clip(rows, 0, ROWS - 1).astype(int), np.arange(MARKS)]
+    steel = steel & (rows < ROWS - 4)
     clarity *= steel & (rows > 3)
     if (clarity > SEEN / 2).sum() >= 3:
         view = Status.OK
@@ -80,4 +129,4 @@ def _lesson(scene: Scene, rng: np.random.Generator) -> tuple[np.ndarray, np.ndar
         view = Status.NO_STRIP
     else:
         view = Status.EDGE_OUTSIDE if np.median(rows) <= 3 else Status.OBSCURED
-    return binned(picture, alone), rows, clarity, VIEWS.index(view)
+    return picture, rows.astype(np.float32), clarity, VIEWS.index(view)
