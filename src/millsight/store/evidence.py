@@ -8,7 +8,7 @@ import uuid
 import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from millsight.core.geometry import Box, Picture
@@ -30,6 +30,10 @@ class StoredFrame:
     path: Path
     box: Box
     """Its place in the camera's joined picture."""
+
+    def within(self, part: Box) -> Box:
+        """A box of the joined picture, in this frame's own pixels."""
+        return replace(part, y=part.y - self.box.y)
 
 
 @dataclass(frozen=True)

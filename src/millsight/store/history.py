@@ -10,7 +10,7 @@ from millsight.slab.results import SlabVerdict
 from millsight.store import schema
 from millsight.store.database import Database, NotFound
 from millsight.store.strip_log import Pass
-from millsight.strip.results import Status
+from millsight.strip.results import Measurement, Status
 
 ROWS_AT_ONCE = 1000
 
@@ -42,6 +42,8 @@ class Slab:
     setup_id: str
     reviewed_s: float | None
     reviewed_by: str | None
+    exported_s: float | None
+    """When it was first exported as labels. A model may have been trained on it since."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,10 @@ class TrendPoint:
     low_mm: float | None
     high_mm: float | None
     blind: bool
+
+    @classmethod
+    def of(cls, at_s: float, measurement: Measurement) -> "TrendPoint":
+        return cls(at_s, measurement.error_mm, measurement.error_mm, measurement.status.blind)
 
 
 Record = TypeVar("Record", Pass, Alarm, Slab, Change, Setup)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from millsight.core.errors import InputError
 from millsight.core.settings import Settings
@@ -17,7 +17,7 @@ from millsight.formats.models import Model, read_model, write_model
 
 class Choice(Settings):
     digest: str
-    threshold: float | None = None
+    threshold: PositiveFloat | None = None
     """None is the model's own."""
 
 

@@ -1,5 +1,7 @@
 """The tables. A change here needs a migration in `migrations/versions`. Times are Unix seconds."""
 
+import re
+
 from sqlalchemy import (
     JSON,
     Column,
@@ -16,13 +18,13 @@ from sqlalchemy import (
 
 
 class AnyText(TypeDecorator[str]):
-    """Text from PLCs and people. PostgreSQL refuses NUL, which would lose the whole row."""
+    """Text from PLCs, folders and people. A NUL or a byte that is not UTF-8 would lose the whole row."""
 
     impl = Text
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and value.replace("\0", "\N{REPLACEMENT CHARACTER}")
+        return value and re.sub("[\0\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", value)
 
 
 metadata = MetaData()
@@ -98,6 +100,7 @@ slabs = Table(
     Column("setup_id", AnyText, nullable=False),
     Column("reviewed_s", Double, index=True),
     Column("reviewed_by", AnyText),
+    Column("exported_s", Double),
     Column("layout", JSON, nullable=False),
 )
 

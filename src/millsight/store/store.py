@@ -36,6 +36,8 @@ RELEASE = version("millsight")
 FAULT_COLUMNS = [field.name for field in fields(SlabFault) if field.name in schema.faults.columns]
 WRITE_EVERY_S = 0.25
 SWEEP_EVERY_S = 60.0
+CLOSE = 0.5
+"""A near miss with this share of the threshold is worth a reviewer's look."""
 CLIP_SLACK_S = 2.0
 """Pictures are held this much longer than a clip needs, in case it is cut late."""
 
@@ -167,7 +169,8 @@ class Store:
         }
         self._journal.append({"setups": [self._setups[setup_id]], "slabs": [slab], "faults": faults})
         for number, (fault, _) in enumerate(found, 1):
-            pictures.add_crop(number, fault.crop)
+            if fault.score >= CLOSE * result.threshold:
+                pictures.add_crop(number, fault.crop)
         return pictures.key
 
     def log_change(self, who: str, what: str) -> None:
@@ -186,9 +189,9 @@ class Store:
                 job()
                 if self._problems.pop(job, None):
                     log.info("the store works again")
-            except (StoreError, OSError) as error:
+            except Exception as error:  # A thread that ended here would lose every later result.
                 if self._problems.get(job) != str(error):
-                    log.warning("store: %s", error)
+                    log.warning("store: %s", error, exc_info=not isinstance(error, StoreError | OSError))
                 self._problems[job] = str(error)
             if last:
                 return

@@ -85,6 +85,7 @@ def upgrade() -> None:
         sa.Column("setup_id", sa.Text(), nullable=False),
         sa.Column("reviewed_s", sa.Double()),
         sa.Column("reviewed_by", sa.Text()),
+        sa.Column("exported_s", sa.Double()),
         sa.Column("layout", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )

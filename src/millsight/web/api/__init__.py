@@ -1,0 +1,1 @@
+"""The JSON API, a module for each page. A route's docstring is its documentation."""

@@ -1,0 +1,1 @@
+"""What the commissioning page works on: a live camera, or a recording."""
