@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from millsight.core.errors import ConfigError
 from millsight.plant.check import Finding, check_plant, finding
 from millsight.plant.logs import log_as_json, part_log
 from millsight.plant.service import Plant
@@ -36,6 +37,10 @@ def serve_demo(data: Path | None, free_ports: bool, stop: Sized) -> None:
 
     with ExitStack() as stack:
         data = data or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="millsight-demo-")))
+        if data.is_dir() and any(data.iterdir()) and not (data / "demo").is_dir():
+            raise ConfigError(
+                f"{data} is not empty: the demo needs a folder of its own, as it deletes old results"
+            )
         path, start_mill = stack.enter_context(demo_mill(data / "demo"))
         _serve(_read(path, data, free_ports), stop, lambda plant: start_mill(plant.links.ports["modbus"]))
 

@@ -54,13 +54,13 @@ def _check_strip(camera: StripCameraSettings, provider: str) -> str:
     settings = instruments.strip_settings(camera)
     seen = probe(camera.name, Feed(camera.source, settings.bit_depth if settings else None))
     if seen.size is None:
-        raise InputError(f"{camera.source}: opens, but gives no frames")
+        raise InputError(f"{camera.source}: opens, but gives {seen}")
     if settings is None:
         raise InputError(f"{seen}, but {camera.config} does not exist: write it on the commissioning page")
     settings.check_fits(*seen.size)
     instruments.strip_control(camera, settings, instruments.strip_model(camera, provider))
-    instruments.replayed_signals(camera, settings)
-    if seen.fps is None or 1 / seen.fps > camera.stale_after_s:
+    instruments.as_replayed(camera, settings)
+    if seen.oldest_s is None or seen.oldest_s > camera.stale_after_s:
         raise InputError(f"{seen}: too slow for stale_after_s = {camera.stale_after_s:g}")
     return str(seen)
 
@@ -73,4 +73,6 @@ def _check_slab_model(line: SlabLineSettings, provider: str) -> str:
 
 def _check_slab_camera(part: str, feed: Feed) -> str:
     seen = probe(part, feed)
+    if seen.lost:
+        raise InputError(f"{feed.source}: {seen}")
     return str(seen) if seen.size else f"{feed.source}: opens; no frames, as is usual between slabs"

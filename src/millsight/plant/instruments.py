@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from millsight.batch.strip_replay import Footage, Replay
 from millsight.control.strip import StripControl
 from millsight.core.errors import ConfigError
 from millsight.formats.config import read_settings
 from millsight.formats.models import SHIPPED, Model, read_model
-from millsight.formats.signals.log import SignalLog, read_signal_log
+from millsight.formats.signals.log import SignalLog
 from millsight.plant.cameras.opening import Feed
 from millsight.plant.cameras.settings import FolderSource, RecordingSource
 from millsight.plant.plc.live import LiveTags
@@ -33,11 +34,16 @@ def strip_control(camera: StripCameraSettings, settings: StripSettings, model: M
     return StripControl(settings, camera.alarms, camera.steering)
 
 
-def replayed_signals(camera: StripCameraSettings, settings: StripSettings) -> SignalLog | None:
-    source = camera.source
-    if isinstance(source, RecordingSource) and source.signals:
-        return read_signal_log(source.signals, settings.signals)
-    return None
+def as_replayed(
+    camera: StripCameraSettings, settings: StripSettings
+) -> tuple[StripSettings, SignalLog | None]:
+    """For a recording, the settings and signals with which `strip measure` would measure it."""
+    if isinstance(source := camera.source, RecordingSource):
+        if source.path.is_dir() and not source.fps:
+            raise ConfigError(f"{source}: stills have no pace of their own; set fps")
+        replay = Replay(Footage(source.path, source.signals, fps=source.fps), settings)
+        return replay.settings, replay.log
+    return settings, None
 
 
 def line_settings(line: SlabLineSettings) -> LineSettings:
@@ -59,10 +65,11 @@ def slab_threshold(model: Model, settings: LineSettings, threshold: float | None
 
 def slab_feeds(line: SlabLineSettings, settings: LineSettings) -> dict[str, Feed]:
     names = [camera.name for camera in settings.cameras]
+    reading = settings.bit_depth, line.frame_period_s, settings.numbered_frames
     if line.folder:
         folder = FolderSource(kind="folder", path=line.folder)
-        return {name: Feed(folder, settings.bit_depth, line.frame_period_s, name) for name in names}
-    return {name: Feed(line.sources[name], settings.bit_depth, line.frame_period_s) for name in names}
+        return {name: Feed(folder, *reading, name) for name in names}
+    return {name: Feed(line.sources[name], *reading) for name in names}
 
 
 def live_tags(plant: PlantSettings) -> LiveTags:

@@ -21,6 +21,12 @@ class Metrics:
         self.restarts = self._counter("restarts", "Restarts of a camera's process", "camera")
         self.alarms = self._counter("alarms", "Alarms raised", "source", "kind")
         self.slabs = self._counter("slabs", "Slab verdicts reported", "verdict")
+        self.store_waiting = Gauge(
+            "millsight_store_waiting_rows", "Rows that are not in the database yet", registry=self.registry
+        )
+        self.store_lost = Gauge(
+            "millsight_store_lost_rows", "Rows that never will be", registry=self.registry
+        )
         self.error_mm = Gauge(
             "millsight_error_mm", "The strip's offset; NaN unless ok", ["camera"], registry=self.registry
         )

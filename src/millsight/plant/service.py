@@ -11,7 +11,7 @@ from millsight.plant.logs import part_log
 from millsight.plant.metrics import Metrics
 from millsight.plant.outlets import Outlets
 from millsight.plant.plc.links import Links
-from millsight.plant.process import CameraProcess
+from millsight.plant.process import CameraProcess, running
 from millsight.plant.settings import PlantSettings
 from millsight.plant.slab_line import SlabLine
 from millsight.plant.strip_station import StripStation
@@ -34,6 +34,8 @@ class Plant:
         self.slab_line: SlabLine | None = None
         metrics = Metrics(self._problems)
         self.registry = metrics.registry
+        metrics.store_waiting.set_function(lambda: self.store.health().waiting)
+        metrics.store_lost.set_function(lambda: self.store.health().dropped)
         self._alarms = AlarmList(self.store, metrics)
         outlets = Outlets(self.tags, self.store, self._alarms, metrics)
         for camera in settings.strip_camera:
@@ -53,7 +55,7 @@ class Plant:
                 stack.callback(line.close)
                 stack.enter_context(_repeating(line.name, line.tick, SLAB_TICK_S))
                 stack.enter_context(_repeating(line.name, line.report, SLAB_TICK_S))
-            stack.enter_context(_running(self._processes()))
+            stack.enter_context(running(self._processes()))
             self._stack = stack.pop_all()
         return self
 
@@ -85,19 +87,6 @@ class Plant:
     def _processes(self) -> list[CameraProcess]:
         slab_cameras = self.slab_line.cameras.values() if self.slab_line else ()
         return [station.process for station in self.strips.values()] + [c.process for c in slab_cameras]
-
-
-@contextmanager
-def _running(processes: list[CameraProcess]) -> Iterator[None]:
-    for process in processes:
-        process.start()
-    try:
-        yield
-    finally:
-        for process in processes:
-            process.stop()
-        for process in processes:
-            process.join()
 
 
 @contextmanager

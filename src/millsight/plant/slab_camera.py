@@ -11,6 +11,7 @@ from millsight.plant.process import CameraProcess
 from millsight.plant.slab_worker import Inspected, Lost, SlabJob, SlabWorker
 from millsight.plant.views import Preview
 from millsight.plant.worker import PULSE_S, Idle, Trouble
+from millsight.slab.results import FrameVerdict
 
 VALID_PERIODS = 2.5
 """Leaves half a period to show a dead camera at the PLC within three."""
@@ -39,20 +40,28 @@ class SlabCamera:
         self._line, self._outlets, self._pass_on = line, outlets, receive
         self._valid_for_s = VALID_PERIODS * period_s
         self._valid_until = self._heard_at = -math.inf
+        self._status = SlabCameraStatus.NO_DATA
+        self._reason: str | None = None
         self._preview: Preview | None = None
         self._dropped = outlets.metrics.dropped.labels(self.part)
 
     @property
     def problem(self) -> str | None:
-        return self.process.problem or (None if time.monotonic() < self._valid_until else "no frames")
+        if problem := self.process.problem:
+            return problem
+        if time.monotonic() > self._valid_until:
+            return "no frames"
+        return f"not inspected: {self._reason}" if self._status is SlabCameraStatus.NOT_INSPECTED else None
 
     def preview(self) -> Preview | None:
         return self._preview
 
     def rest(self, status: SlabCameraStatus) -> None:
         """No frame is expected. Say why, as long as the camera gives signs of life."""
-        if time.monotonic() - self._heard_at < max(self._valid_for_s, 5 * PULSE_S):
-            self._publish(status)
+        now = time.monotonic()
+        alive = now - self._heard_at < max(self._valid_for_s, 5 * PULSE_S)
+        if alive and (status is not self._status or self._valid_until - now < 0.8 * self._valid_for_s):
+            self._publish(status, now)
 
     def _receive(self, message: object) -> None:
         if isinstance(message, Idle | Inspected):
@@ -65,11 +74,19 @@ class SlabCamera:
             case Lost():
                 self._dropped.inc(message.frames)
             case Inspected():
-                self._publish(SlabCameraStatus.OK)
+                self._reason = message.reason
+                self._publish(_status_of(message), message.taken_at)
                 self._outlets.metrics.frames.labels(self.part, message.verdict).inc()
                 self._outlets.metrics.delay_s.labels(self.part).observe(time.monotonic() - message.taken_at)
         self._pass_on(self, message)
 
-    def _publish(self, status: SlabCameraStatus) -> None:
-        self._valid_until = time.monotonic() + self._valid_for_s
-        self._outlets.tags.publish_slab_camera(self._line, self.name, status, self._valid_for_s)
+    def _publish(self, status: SlabCameraStatus, true_at: float) -> None:
+        self._status, self._valid_until = status, true_at + self._valid_for_s
+        left_s = self._valid_until - time.monotonic()
+        self._outlets.tags.publish_slab_camera(self._line, self.name, status, left_s)
+
+
+def _status_of(frame: Inspected) -> SlabCameraStatus:
+    if frame.verdict is not FrameVerdict.NOT_INSPECTED:
+        return SlabCameraStatus.OK
+    return SlabCameraStatus.NOT_INSPECTED if frame.steel else SlabCameraStatus.NO_SLAB

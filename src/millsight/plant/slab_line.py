@@ -23,7 +23,9 @@ from millsight.slab.record import CameraRecord
 from millsight.store.evidence import SlabPictures
 
 RUN_OUT_PERIODS = 1.5
-"""The frame that holds the tail is finished up to a period after `slab_present` has fallen."""
+"""`slab_present` must stay down this long to end a slab: steam makes a hot metal detector flicker."""
+SETTLE_PERIODS = 0.2
+"""A new slab's signals must stand this long, as its name may come a moment after `slab_present`."""
 PATIENCE_S = 2.0
 """How much longer than its cameras the line waits, before it gives a verdict without one of them."""
 
@@ -42,6 +44,8 @@ class _OpenSlab:
     setup_id: str
     active_at: float = field(default_factory=time.monotonic)
     records: dict[str, CameraRecord] = field(default_factory=dict)
+    past_tail: set[str] = field(default_factory=set)
+    """The cameras from which no more frames are expected."""
 
 
 class SlabLine:
@@ -64,11 +68,11 @@ class SlabLine:
         self._ended: deque[_OpenSlab] = deque()
         signalled = "slab_present" in (tag.name for tag in outlets.tags.by_name[line.name].signals)
         self._passing = Passing(None) if signalled and not line.folder else None
-        self._present_at = -math.inf
-        instruments.slab_threshold(
-            read_model(instruments.slab_model_path(line)), self.settings, line.threshold
-        )
-        use = outlets.store.models.start(instruments.slab_model_path(line), line.threshold)
+        self._present_at = self._changed_at = -math.inf
+        self._signals = SlabSignals()
+        path = instruments.slab_model_path(line)
+        instruments.slab_threshold(read_model(path), self.settings, line.threshold)  # Before it is kept.
+        use = outlets.store.models.start(path, line.threshold)
         self.use_model(use.path, use.threshold)
 
     @property
@@ -123,24 +127,28 @@ class SlabLine:
 
     def _follow(self, signals: SlabSignals, passing: str | None) -> None:
         now, name = time.monotonic(), None
+        if signals != self._signals:
+            self._signals, self._changed_at = signals, now
         if signals.slab_present:
             self._present_at = now
-            name = signals.slab_id or passing or _name_by_time()
+            settled = now - self._changed_at >= SETTLE_PERIODS * self._line.frame_period_s
+            name = (signals.slab_id or passing or _name_by_time()) if settled else passing
         elif not signals.stale and now - self._present_at < RUN_OUT_PERIODS * self._line.frame_period_s:
             name = passing
-        if name != passing:
-            if name:
-                self._begin(name)
-            self._passing = Passing(name)
+        awaited = next((slab for slab in reversed(self._open) if slab.begin.slab == name), None)
+        if name and name != passing and (not awaited or awaited.records):
+            awaited = self._begin(name)
+        if awaited:
+            awaited.active_at = now
+        if (told := Passing(name, signals.stale)) != self._passing:
+            self._passing = told
             for camera in self.cameras.values():
-                camera.process.send(self._passing)
-        if name and self._open:
-            self._open[-1].active_at = now
+                camera.process.send(told)
 
     def _expects_frames(self, camera: SlabCamera, signals: SlabSignals) -> bool:
         if self._passing:
-            return bool(signals.slab_present)
-        return any(camera.name not in slab.records for slab in self._open)
+            return bool(signals.slab_present) and not (self._open and camera.name in self._open[-1].past_tail)
+        return any(camera.name not in slab.records.keys() | slab.past_tail for slab in self._open)
 
     def _begin(self, name: str) -> _OpenSlab:
         use, pictures = self._in_use, SlabPictures.begin(self._outlets.store.folder)
@@ -166,6 +174,10 @@ class SlabLine:
                     slab.active_at = time.monotonic()
                 if isinstance(message, Released):
                     slabs[0].records[camera.name] = message.record
+                elif message.past_tail:
+                    slabs[0].past_tail.add(camera.name)
+                else:
+                    slabs[0].past_tail.discard(camera.name)
 
     def _slab_for(self, camera: str, name: str | None) -> _OpenSlab:
         """Without a name, it is the slab that is under the other cameras now."""

@@ -17,7 +17,7 @@ from millsight.plant.cameras.opening import Feed
 from millsight.plant.views import Preview
 from millsight.plant.worker import PULSE_S, Idle, Send, Trouble, Worker
 from millsight.slab.detectors import open_detector
-from millsight.slab.inspector import SlabInspector
+from millsight.slab.inspector import NO_STEEL, SlabInspector
 from millsight.slab.record import CameraRecord
 from millsight.slab.results import FrameVerdict
 from millsight.slab.settings import LineSettings
@@ -40,6 +40,7 @@ class Passing:
     """The command that says which slab the PLC has under the cameras, if any."""
 
     slab: str | None
+    stale: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,11 @@ class Begin:
 class Inspected:
     key: str
     verdict: FrameVerdict
+    reason: str | None
+    """Why it was not inspected."""
+    steel: bool
+    """The frame may show steel."""
+    past_tail: bool
     taken_at: float
 
 
@@ -95,7 +101,11 @@ class _Slab:
     begin: Begin
     inspector: SlabInspector
     frame_at: float
+    named_at: float
+    """When the PLC last said that it is there."""
     frames: int = 0
+    seen: bool = False
+    past_tail: bool = False
 
 
 class SlabWorker(Worker):
@@ -107,11 +117,12 @@ class SlabWorker(Worker):
         super().__init__(job.feed.open, send)
         self._job, self._passing = job, job.passing
         self._detector = job.model.digest, open_detector(job.model)
-        self._items: Queue[tuple[Item, str | None]] = Queue(MAX_WAITING)
+        self._items: Queue[tuple[Item, Passing | None]] = Queue(MAX_WAITING)
         self._begins: SimpleQueue[Begin] = SimpleQueue()
         self._slab: _Slab | None = None
         self._last: LiveFrame | None = None
-        self._lead_in: LiveFrame | None = None
+        self._lead_in: tuple[LiveFrame, bool] | None = None
+        """The last frame, if no slab took it, and whether it shows steel."""
         self._rest: Idle | Trouble = Idle()
         """What is said between frames."""
 
@@ -122,16 +133,16 @@ class SlabWorker(Worker):
             self._begins.put(command)
 
     def deliver(self, item: Item) -> None:
-        named = item.slab if isinstance(item, LiveFrame | Gap) else None
         if not isinstance(item, Idle) or self._items.empty():
-            self._items.put((item, self._passing.slab if self._passing else named))
+            self._items.put((item, self._passing))
 
     def step(self) -> None:
         try:
-            item, name = self._items.get(timeout=PULSE_S)
+            item, passing = self._items.get(timeout=PULSE_S)
         except Empty:
             return
-        if self._slab and self._has_left(self._slab, item, name):
+        name = passing.slab if passing else item.slab if isinstance(item, LiveFrame | Gap) else None
+        if self._slab and self._has_left(self._slab, item, name, passing):
             self._release()
         if isinstance(item, LiveFrame):
             self._take(item, name)
@@ -146,11 +157,18 @@ class SlabWorker(Worker):
     def finish(self) -> None:
         self._release()
 
-    def _has_left(self, slab: _Slab, item: Item, name: str | None) -> bool:
-        if slab.frames >= MAX_SLAB_FRAMES or ((self._passing or name) and name != slab.begin.slab):
+    def _has_left(self, slab: _Slab, item: Item, name: str | None, passing: Passing | None) -> bool:
+        if slab.frames >= MAX_SLAB_FRAMES or name not in (None, slab.begin.slab):
             return True
         came_at = item.taken_at if isinstance(item, LiveFrame) else time.monotonic()
-        return not self._passing and came_at - slab.frame_at > self._job.end_after_s
+        if not passing:
+            return came_at - slab.frame_at > self._job.end_after_s
+        if name:
+            slab.named_at = came_at
+            return False
+        # The frame with the tail may still be on its way when the signal falls.
+        tail_due = slab.seen and not slab.past_tail and came_at - slab.named_at < self._job.end_after_s
+        return passing.stale or not tail_due
 
     def _take(self, frame: LiveFrame, name: str | None) -> None:
         view = View(frame.picture)
@@ -167,7 +185,9 @@ class SlabWorker(Worker):
             if by_pictures and (not view.boundary or view.boundary.tail):
                 self._release()
         else:
-            self._lead_in = frame
+            if self._lead_in and self._lead_in[1]:
+                self.send(Lost(1))  # Steel has passed, and the PLC told of no slab.
+            self._lead_in = frame, view.boundary is not None
             self.send(Idle())
         self._preview(frame.picture)
 
@@ -178,11 +198,11 @@ class SlabWorker(Worker):
             self._detector = begin.model.digest, open_detector(begin.model)
         inspector = SlabInspector(self._detector[1], self._job.line, begin.threshold)
         inspector.begin(begin.slab)
-        self._slab = _Slab(begin, inspector, frame.taken_at)
+        self._slab = _Slab(begin, inspector, frame.taken_at, frame.taken_at)
         # The frame before shows that the head was seen, when the head is at the very top of this one.
         lead_in, self._lead_in = self._lead_in, None
-        if lead_in and frame.taken_at - lead_in.taken_at < 2 * self._job.period_s:
-            self._inspect(self._slab, lead_in)
+        if lead_in and frame.taken_at - lead_in[0].taken_at < 2 * self._job.period_s:
+            self._inspect(self._slab, lead_in[0])
 
     def _inspect(self, slab: _Slab, frame: LiveFrame) -> None:
         slab.frames, slab.frame_at = slab.frames + 1, frame.taken_at
@@ -191,7 +211,13 @@ class SlabWorker(Worker):
         except InputError as error:
             self._refuse(str(error))
             return
-        self.send(Inspected(slab.begin.pictures.key, result.verdict, frame.taken_at))
+        if result.boundary:
+            slab.seen, slab.past_tail = True, result.boundary.tail
+        elif result.reason == NO_STEEL:
+            slab.past_tail = slab.seen
+        steel = result.boundary is not None or (slab.seen and not slab.past_tail)
+        key = slab.begin.pictures.key
+        self.send(Inspected(key, result.verdict, result.reason, steel, slab.past_tail, frame.taken_at))
         slab.begin.pictures.add_frame(self._job.camera, result.first_row, frame.picture)
 
     def _refuse(self, problem: str) -> None:
@@ -203,8 +229,7 @@ class SlabWorker(Worker):
         """Record a gap. A camera that fails has lost an unknown number of frames, which is at least one."""
         self._lead_in = None
         if self._slab:
-            for _ in range(min(max(frames, 1), MAX_SLAB_FRAMES)):
-                self._slab.inspector.gap(camera=self._job.camera)
+            self._slab.inspector.gap(camera=self._job.camera, frames=min(max(frames, 1), MAX_SLAB_FRAMES))
         if frames:
             self.send(Lost(frames))
 

@@ -25,8 +25,8 @@ from millsight.strip.settings import CameraFile, StripSettings
 
 TREND_S = 120.0
 NO_DATA_EVERY_S = 0.1
-START_GRACE_S = 15.0
-"""A camera that is only starting raises no blind alarm. Its status is `no_data` all the same."""
+START_GRACE_S = 2.0
+"""From its process's first word, so that a camera that is only starting raises no blind alarm."""
 
 NO_DATA = Measurement(None, Status.NO_DATA)
 UNHEALTHY = (Status.NO_DATA, Status.FROZEN, Status.BLACK, Status.NO_SIGNALS)
@@ -43,7 +43,7 @@ class StripStation:
     """Thread-safe."""
 
     def __init__(self, camera: StripCameraSettings, provider: str, outlets: Outlets) -> None:
-        self.name = camera.name
+        self.name, self.config = camera.name, camera.config
         self.process = CameraProcess(
             camera.name, self._job, self._receive, outlets.metrics.restarts.labels(camera.name).inc
         )
@@ -56,7 +56,7 @@ class StripStation:
         self._preview: Preview | None = None
         self._trend: deque[tuple[float, Measurement]] = deque()
         self._assessed_at = -math.inf
-        self._no_data_due_at = time.monotonic() + START_GRACE_S
+        self._no_data_due_at = math.inf
         self._dropped = outlets.metrics.dropped.labels(self.name)
         self._delay_s = outlets.metrics.delay_s.labels(self.name)
         outlets.metrics.error_mm.labels(self.name).set_function(self._error_mm)
@@ -69,9 +69,7 @@ class StripStation:
         return self._commissioned.setup.settings if self._commissioned else None
 
     def now(self) -> StripNow:
-        problem = self.process.problem or (
-            None if self.settings else f"{self._camera.config} does not exist yet"
-        )
+        problem = self.process.problem or (None if self.settings else f"{self.config} does not exist yet")
         if (last := self._last) is None:
             return StripNow(NO_DATA, None, None, None, self._signals, problem or NO_DATA.status.reason)
         result, assessment = last
@@ -106,17 +104,20 @@ class StripStation:
             self._signals = signals
             self.process.send(signals)
         with self._lock:
-            if self._commissioned and (now := time.monotonic()) > self._no_data_due_at:
+            now = time.monotonic()
+            if self._no_data_due_at == math.inf and (self.process.heard or self.process.problem):
+                self._no_data_due_at = now + START_GRACE_S
+            if self._commissioned and now > self._no_data_due_at:
                 self._no_data_due_at = now + NO_DATA_EVERY_S
                 self._report(self._commissioned, NO_DATA, signals, now)
 
     def _use(self, settings: StripSettings, save: bool) -> None:
         control = instruments.strip_control(self._camera, settings, self.model)
-        replayed = instruments.replayed_signals(self._camera, settings)
+        used, replayed = instruments.as_replayed(self._camera, settings)
         if save:
-            write_settings(self._camera.config, CameraFile(strip=settings))
+            write_settings(self.config, CameraFile(strip=settings))
         store = self._outlets.store
-        setup = GaugeSetup(store.add_setup(self.model.digest, settings), settings, self.model, replayed)
+        setup = GaugeSetup(store.add_setup(self.model.digest, used), used, self.model, replayed)
         with self._lock:
             self._outlets.alarms.clear(self.name)
             log = store.strip_log(self.name, setup.id, settings.operator_side and settings.operator_sign)

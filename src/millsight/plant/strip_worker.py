@@ -5,12 +5,12 @@ import threading
 import time
 from collections import deque
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from millsight.control.steering import StandSignals
 from millsight.core.errors import MillsightError
 from millsight.formats.images import encode_image
 from millsight.formats.models import Model
-from millsight.formats.signals.log import SignalLog
 from millsight.plant.cameras.frames import Gap, LiveFrame
 from millsight.plant.cameras.opening import Feed
 from millsight.plant.views import Preview
@@ -18,6 +18,9 @@ from millsight.plant.worker import PULSE_S, Idle, Send, Trouble, Worker
 from millsight.strip.gauge import StripGauge
 from millsight.strip.results import Measurement
 from millsight.strip.settings import StripSettings
+
+if TYPE_CHECKING:  # Polars would add a third to the memory of every camera's process.
+    from millsight.formats.signals.log import SignalLog
 
 MAX_WAIT_S = 0.05
 """A frame that has waited longer gives way to a newer one. Less would drop frames that come in pairs."""
@@ -33,7 +36,7 @@ class GaugeSetup:
     id: str
     settings: StripSettings
     model: Model
-    replayed: SignalLog | None
+    replayed: "SignalLog | None"
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,7 @@ class StripWorker(Worker):
         self._arrived = threading.Condition()
         self._frames: deque[LiveFrame] = deque(maxlen=MAX_WAITING)
         self._notice: Idle | Trouble | None = None
+        self._refusal: Trouble | None = None
         self._dropped = 0
         self._previewed_at = -math.inf
 
@@ -115,7 +119,7 @@ class StripWorker(Worker):
         if isinstance(item, LiveFrame):
             self._work_on(item, dropped)
         elif item:
-            self.send(item)
+            self.send(self._refusal or item if isinstance(item, Idle) else item)
 
     def _set_up(self, setup: GaugeSetup) -> None:
         self._gauge = setup, StripGauge(setup.settings, setup.model)
@@ -142,8 +146,11 @@ class StripWorker(Worker):
             try:
                 measurement = gauge.measure(frame.picture, self._timeline.time_s(frame), signals)
                 self.send(Measured(setup.id, measurement, signals, frame.taken_at, dropped))
+                self._refusal = None
             except MillsightError as error:
-                self.send(Trouble(str(error)))
+                self._refusal = Trouble(str(error))
+        if measurement is None:
+            self.send(self._refusal or Idle())
         if frame.taken_at - self._previewed_at >= PREVIEW_EVERY_S:
             self._previewed_at = frame.taken_at
             height, width = frame.picture.shape[:2]

@@ -2,18 +2,17 @@
 
 import gc
 import os
-import signal
 import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
 from typing import Any
 
 from millsight.batch.jobs import use_one_thread
 from millsight.core.errors import MillsightError
-from millsight.plant.logs import log_as_json, part_log, redact
+from millsight.plant.child import Pipe
+from millsight.plant.logs import part_log, redact
 
 PULSE_S = 0.1
 """How often a worker with nothing to report says that its capture has not hung."""
@@ -88,34 +87,31 @@ def describe(error: Exception) -> str:
     return redact(str(error) if isinstance(error, MillsightError) else f"{type(error).__name__}: {error}")
 
 
-def run_worker(name: str, connection: Connection) -> None:
+def run_worker(name: str, service: Pipe) -> None:
     """A camera's process. The first command is the function that makes its worker."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process; the service stops this one.
-    log_as_json()
-    use_one_thread()
     try:
-        worker = connection.recv()(connection.send)
+        make_worker = service.receive()
+        use_one_thread()  # Now that OpenCV is loaded.
+        worker = make_worker(service.send)
         capture = threading.Thread(target=worker.capture, daemon=True)
         capture.start()
-        threading.Thread(target=_listen, args=(connection, worker), daemon=True).start()
+        threading.Thread(target=_listen, args=(service, worker), daemon=True).start()
         gc.freeze()
         while not worker.stopping.is_set():
             worker.step()
         worker.finish()
         capture.join(STOP_WITHIN_S / 4)
-    except (EOFError, ConnectionError):
+    except EOFError:
         pass
     except Exception as error:
         if not isinstance(error, MillsightError):
             part_log(name).exception("failed")
-        with suppress(OSError):
-            connection.send(Trouble(describe(error)))
-    os._exit(0)  # A capture thread that hangs in a driver would hold up an ordinary exit.
+        service.send(Trouble(describe(error)))
 
 
-def _listen(connection: Connection, worker: Worker) -> None:
-    with suppress(EOFError, OSError):
-        while not isinstance(command := connection.recv(), Stop):
+def _listen(service: Pipe, worker: Worker) -> None:
+    with suppress(EOFError):
+        while not isinstance(command := service.receive(), Stop):
             worker.obey(command)
     # If the service was killed, nobody else will end this process.
     worker.stopping.set()

@@ -2,13 +2,13 @@
 
 import math
 import os
-import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from millsight.batch.slab_folders import missing_before
 from millsight.core.errors import InputError
 from millsight.core.geometry import Picture
 from millsight.formats.files import natural_key
@@ -25,6 +25,15 @@ STRAGGLER_S = 1.0
 """Files are not always copied in the order of their names, so a missing one is waited for this long."""
 
 
+@dataclass(frozen=True)
+class Reading:
+    every: bool
+    """Every file in order and in grey, as for a slab; otherwise only the newest."""
+    bit_depth: int | None = None
+    numbered: bool = True
+    """A number that the names leave out is a missing frame."""
+
+
 @dataclass
 class _File:
     signature: tuple[int, int]
@@ -35,10 +44,10 @@ class _File:
 class Inbox:
     """The files of one folder that are still to be read."""
 
-    def __init__(self, source: FolderSource, bit_depth: int | None, grey: bool, slab: str | None = None):
-        self._source, self._bit_depth, self._grey, self._slab = source, bit_depth, grey, slab
+    def __init__(self, source: FolderSource, reading: Reading, slab: str | None = None) -> None:
+        self._source, self._reading, self._slab = source, reading, slab
         self._signatures: dict[str, tuple[int, int]] = {}
-        self._last_name: str | None = None
+        self._last: list[Path] = []
         self.waiting: dict[str, _File] = {}
         self.changed_at = -math.inf
 
@@ -60,11 +69,12 @@ class Inbox:
         names = sorted(self.waiting, key=natural_key)
         for skipped in reversed(range(len(names))):
             if (picture := self._read(names[skipped])) is not None:
+                seen_at = self.waiting[names[skipped]].changed_at
                 for name in names[: skipped + 1]:
                     del self.waiting[name]
                 if skipped:
                     yield Gap(skipped)
-                yield LiveFrame(picture)
+                yield LiveFrame(picture, taken_at=seen_at)
                 return
 
     def in_order(self) -> Iterator[LiveFrame | Gap]:
@@ -72,47 +82,51 @@ class Inbox:
         scanned_at = time.monotonic()
         for name in sorted(self.waiting, key=natural_key):
             still_s = scanned_at - self.waiting[name].changed_at
-            missing = _missing_between(self._last_name, name) if self._last_name else 0
-            if (missing or (self._slab and not self._last_name)) and still_s < STRAGGLER_S:
+            missing = self._missing_before(name)
+            if (missing or (self._slab and not self._last)) and still_s < STRAGGLER_S:
                 return
             picture = self._read(name) if still_s >= self._source.settle_s else None
             if picture is None and still_s < GIVE_UP_S + self._source.settle_s:
                 return
             del self.waiting[name]
-            self._last_name = name
+            self._last = [*self._last[-1:], Path(name)]
             if missing:
                 yield Gap(missing, self._slab)
             yield Gap(1, self._slab) if picture is None else LiveFrame(picture, slab=self._slab)
+
+    def _missing_before(self, name: str) -> int:
+        if not self._reading.numbered:
+            return 0
+        # Three names show the usual step, and two still show a gap just after the count has started again.
+        return max(missing_before([*self._last[-count:], Path(name)])[-1] for count in (1, 2))
 
     def _read(self, name: str) -> Picture | None:
         file = self.waiting[name]
         if file.unreadable or time.monotonic() - file.changed_at < self._source.settle_s:
             return None
         try:
-            return read_image(self._source.path / name, self._grey, self._bit_depth)
+            return read_image(self._source.path / name, self._reading.every, self._reading.bit_depth)
         except InputError as error:
             # A file that is only locked by its writer is tried again; a short one, when it has grown.
             file.unreadable = not isinstance(error.__context__, PermissionError)
             return None
 
 
-def folder_frames(source: FolderSource, every: bool, bit_depth: int | None) -> Frames:
-    """Files that arrive from now on: `every` one in order, or only the newest."""
-    inbox = Inbox(source, bit_depth, grey=every)
+def folder_frames(source: FolderSource, reading: Reading) -> Frames:
+    """Files that arrive from now on."""
+    inbox = Inbox(source, reading)
     inbox.scan()
     inbox.waiting.clear()
     while True:
         started_at = time.monotonic()
         inbox.scan()
         scan_s = time.monotonic() - started_at
-        yield from inbox.in_order() if every else inbox.newest()
+        yield from inbox.in_order() if reading.every else inbox.newest()
         yield None
         time.sleep(max(POLL_S, scan_s / POLL_SHARE))
 
 
-def slab_folder_frames(
-    source: FolderSource, camera: str, finished: Path | None, bit_depth: int | None
-) -> Frames:
+def slab_folder_frames(source: FolderSource, camera: str, finished: Path | None, reading: Reading) -> Frames:
     """One camera's frames of each slab in `<slab>/<camera>/` that has no mark in `finished`."""
     inboxes: dict[str, Inbox | None] = {mark.name: None for mark in finished.glob("*")} if finished else {}
     current = None
@@ -121,7 +135,7 @@ def slab_folder_frames(
         inboxes = {slab: inbox for slab, inbox in inboxes.items() if slab in present}
         for slab in sorted(present - inboxes.keys(), key=natural_key):
             if (path := source.path / slab / camera).is_dir():
-                inboxes[slab] = Inbox(source.model_copy(update={"path": path}), bit_depth, True, slab)
+                inboxes[slab] = Inbox(source.model_copy(update={"path": path}), reading, slab)
         watched = {slab: inbox for slab, inbox in inboxes.items() if inbox}
         for inbox in watched.values():
             with suppress(FileNotFoundError):
@@ -136,8 +150,3 @@ def slab_folder_frames(
             yield from watched[current].in_order()
         yield None
         time.sleep(5 * POLL_S)
-
-
-def _missing_between(earlier: str, later: str) -> int:
-    numbers = [re.findall(r"\d+", Path(name).stem) for name in (earlier, later)]
-    return max(int(numbers[1][-1]) - int(numbers[0][-1]) - 1, 0) if all(numbers) else 0

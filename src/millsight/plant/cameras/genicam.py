@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from genicam import genapi, gentl
-from harvesters.core import Harvester
+from harvesters.core import Callback, Harvester
 
 from millsight.core.errors import InputError
 from millsight.plant.cameras.frames import Frames, Gap, LiveFrame
@@ -16,6 +16,15 @@ FETCH_TIMEOUT_S = 0.1
 IDLE_FETCHES_BETWEEN_CHECKS = 10
 ID_WRAP = 0xFFFF
 """GigE Vision counts frames from 1 to this, and starts again."""
+
+
+class _Incomplete(Callback):
+    """Counts the buffers that harvesters gives back to the pool because packets were lost."""
+
+    count = 0
+
+    def emit(self, context: object = None) -> None:
+        self.count += 1
 
 
 def genicam_frames(source: GenicamSource) -> Frames:
@@ -40,11 +49,14 @@ def acquire(acquirer: Any) -> Frames:
     features = acquirer.remote_device.node_map
     pixels = _pixel_format(features)
     acquirer.num_buffers = BUFFERS
+    acquirer.add_callback(acquirer.Events.INCOMPLETE_BUFFER, incomplete := _Incomplete())
     acquirer.start()
     last_id, idle = None, 0
     while True:
-        # An incomplete buffer is given back to the pool by harvesters, and shows as a jump in the ids.
+        reported = incomplete.count
         buffer = acquirer.try_fetch(timeout=FETCH_TIMEOUT_S, is_raw=True)
+        if incomplete.count > reported:
+            yield Gap()
         if buffer is None:
             idle += 1
             if idle % IDLE_FETCHES_BETWEEN_CHECKS == 0:
@@ -53,13 +65,26 @@ def acquire(acquirer: Any) -> Frames:
             yield None
             continue
         try:
-            frame_id, picture = buffer.frame_id, _valid_rows(buffer, pixels)
+            frame_id, time_s, picture = buffer.frame_id, _time_s(buffer), _valid_rows(buffer, pixels)
         finally:
             buffer.parent.queue_buffer(buffer)
-        if last_id is not None and (lost := (frame_id - last_id - 1) % ID_WRAP):
-            yield Gap(lost if frame_id > last_id or last_id > ID_WRAP - BUFFERS else 1)
-        last_id = frame_id
-        yield LiveFrame(picture) if len(picture) else Gap()
+        if last_id is not None and (lost := _lost_between(last_id, frame_id) - incomplete.count) > 0:
+            yield Gap(lost)
+        last_id, incomplete.count = frame_id, 0
+        yield LiveFrame(picture, time_s) if len(picture) else Gap()
+
+
+def _lost_between(last_id: int, frame_id: int) -> int:
+    if frame_id > last_id:
+        return frame_id - last_id - 1
+    wrapped = ID_WRAP - BUFFERS < last_id <= ID_WRAP
+    return max(ID_WRAP - last_id + frame_id - 1, 0) if wrapped else 1
+
+
+def _time_s(buffer: Any) -> float | None:
+    with suppress(gentl.GenericException):
+        return buffer.timestamp_ns / 1e9
+    return None
 
 
 def _set_features(features: Any, source: GenicamSource) -> None:
@@ -77,6 +102,8 @@ def _pixel_format(features: Any) -> PixelFormat:
     name, width, height = features.PixelFormat.value, features.Width.value, features.Height.value
     if name not in PIXEL_FORMATS:
         raise InputError(f"sends {name}; set the feature PixelFormat to one of {', '.join(PIXEL_FORMATS)}")
+    if (mode := features.AcquisitionMode.value) != "Continuous":
+        raise InputError(f"its AcquisitionMode is {mode}; set that feature to Continuous")
     if height < 1:
         raise InputError("its Height is 0; set the feature Height to the rows that make a frame")
     if width * PIXEL_FORMATS[name].bits % 8:

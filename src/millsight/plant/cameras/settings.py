@@ -1,11 +1,12 @@
 """A camera's `source` table in `plant.toml`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveFloat, SecretStr, field_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, SecretStr, field_validator
 
 from millsight.core.settings import Settings
+from millsight.plant.logs import redact
 
 
 class RtspSource(Settings):
@@ -27,7 +28,7 @@ class RtspSource(Settings):
     def __str__(self) -> str:
         """The address without its login or its query, either of which may hold a password."""
         scheme, _, rest = self.url.get_secret_value().partition("://")
-        return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
+        return redact(f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}")
 
 
 class CaptureSource(Settings):
@@ -85,6 +86,15 @@ class RecordingSource(Settings):
         return str(self.path)
 
 
+def _has_kind(source: Any) -> Any:
+    kinds = "rtsp", "capture", "genicam", "folder", "recording"
+    if isinstance(source, Settings) or (isinstance(source, dict) and source.get("kind") in kinds):
+        return source
+    raise ValueError(f'should be like {{ kind = "rtsp", url = "..." }}; the kinds are {", ".join(kinds)}')
+
+
 Source = Annotated[
-    RtspSource | CaptureSource | GenicamSource | FolderSource | RecordingSource, Field(discriminator="kind")
+    RtspSource | CaptureSource | GenicamSource | FolderSource | RecordingSource,
+    Field(discriminator="kind"),
+    BeforeValidator(_has_kind),
 ]

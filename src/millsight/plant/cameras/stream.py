@@ -41,41 +41,49 @@ class Lateness:
 
 def stream_frames(source: RtspSource | CaptureSource, period_s: float | None) -> Frames:
     """Without `period_s`, late frames are dropped. With it none is, and a jump in time is a gap."""
+    heard_at = time.monotonic()
     try:
-        with _open(source) as container:
+        with _open(source, period_s) as container:
             if not container.streams.video:
                 raise InputError(f"{source}: has no video")
             frames = _decode(container)
-            yield from _whole(frames, period_s) if period_s else _prompt(frames, source)
-    except (av.ExitError, av.TimeoutError):
-        raise InputError(f"{source}: sends nothing") from None
+            for item in _whole(frames, period_s) if period_s else _prompt(frames, source):
+                yield item
+                heard_at = time.monotonic()
+        problem = "the stream has ended"
     except av.FFmpegError as error:
-        raise InputError(f"{source}: {error.strerror}") from None
-    raise InputError(f"{source}: the stream has ended")
+        # FFmpeg reports a time-out as whatever it was doing: an exit, or invalid data.
+        timed_out = time.monotonic() - heard_at >= min(OPEN_TIMEOUT_S, READ_TIMEOUT_S)
+        silent = timed_out and isinstance(error, av.ExitError | av.InvalidDataError | av.TimeoutError)
+        problem = "sends nothing" if silent else error.strerror
+    raise InputError(f"{source}: {problem}")
 
 
-def _open(source: RtspSource | CaptureSource) -> InputContainer:
-    timeout = OPEN_TIMEOUT_S, READ_TIMEOUT_S
+def _open(source: RtspSource | CaptureSource, period_s: float | None) -> InputContainer:
+    timeout = OPEN_TIMEOUT_S, READ_TIMEOUT_S + (period_s or 0)
     if isinstance(source, RtspSource):
         options = _PROMPT | {"rtsp_transport": source.transport, "allowed_media_types": "video"}
         return av.open(source.url.get_secret_value(), options=options | source.options, timeout=timeout)
-    if source.driver not in av.formats_available:
+    if not any(source.driver in names.split(",") for names in av.formats_available):
         raise InputError(f"{source}: this build of PyAV has no {source.driver} driver")
     return av.open(source.device, format=source.driver, options=_PROMPT | source.options, timeout=timeout)
 
 
 def _decode(container: InputContainer) -> Iterator[tuple[LiveFrame | None, float]]:
-    """Each frame, or None for a damaged one, with how long the wait for it was."""
+    """Each frame, or None for a damaged one, with how long the wait for it was. Damage lasts to a key frame."""
     stream = container.streams.video[0]
     stream.codec_context.thread_count = 1  # Each further thread holds a frame back.
     convert = FrameConverter(stream)
-    asked_at = time.monotonic()
+    asked_at, sound = time.monotonic(), True
     for packet in container.demux(stream):
         waited_s = time.monotonic() - asked_at
         try:
             for frame in packet.decode():
-                yield None if frame.is_corrupt else LiveFrame(convert(frame), frame.time), waited_s
+                decoded_at = time.monotonic()
+                sound = (sound or frame.key_frame) and not frame.is_corrupt
+                yield LiveFrame(convert(frame), frame.time, taken_at=decoded_at) if sound else None, waited_s
         except av.InvalidDataError:
+            sound = False
             yield None, waited_s
         asked_at = time.monotonic()
 

@@ -1,13 +1,12 @@
 """Writes the simulated mill's settings files, and starts the mill."""
 
-import multiprocessing
-import socket
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from string import Template
 
 from millsight.formats.config import write_settings
+from millsight.plant.child import Child
 from millsight.plant.demo.mill import run_mill, strip_scene
 from millsight.simulate.slab import simulated_line
 from millsight.slab.settings import LineFile
@@ -19,17 +18,9 @@ TEMPLATE = Path(__file__).with_name("plant.toml")
 @contextmanager
 def demo_mill(folder: Path) -> Iterator[tuple[Path, Callable[[int], None]]]:
     """Gives the `plant.toml` for the mill, and the function that sets it going, given the Modbus port."""
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe()
-    with ours, theirs, socket.create_server(("127.0.0.1", 0)) as listener:
-        mill = context.Process(target=run_mill, args=(listener, theirs), daemon=True)
-        mill.start()
-        try:
-            path = _write_files(folder, listener.getsockname()[1])
-            yield path, lambda modbus_port: ours.send((path, modbus_port))
-        finally:
-            mill.kill()
-            mill.join()
+    with closing(Child(run_mill)) as mill:
+        path = _write_files(folder, rtsp_port=mill.receive())
+        yield path, lambda modbus_port: mill.send((path, modbus_port))
 
 
 def _write_files(folder: Path, rtsp_port: int) -> Path:

@@ -4,14 +4,12 @@ Each picture is rendered once, a little ahead of its first use, and replayed fro
 """
 
 import itertools
-import signal
 import socket
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from multiprocessing.connection import Connection
 from pathlib import Path
 from queue import Queue
 
@@ -20,40 +18,43 @@ from millsight.core.geometry import Side
 from millsight.formats.images import encode_image
 from millsight.plant import instruments
 from millsight.plant.cameras.settings import FolderSource
+from millsight.plant.child import Pipe
 from millsight.plant.demo.rtsp import RtspCamera, encode
 from millsight.plant.plc.stand_in import StandInPlc
+from millsight.plant.plc.tags import SlabCameraStatus
 from millsight.plant.settings import PlantSettings, SlabLineSettings, read_plant
 from millsight.simulate.slab import Slab
 from millsight.simulate.strip_scene import FPS, Scene
 from millsight.simulate.strip_trial import CYCLE_S, Pass
 
-STRIP_SEED = 3
+STRIP_SEED = 1002
 SPEED_M_S = 5.0
 SLAB_FAULTS = ({"edge": 2, "middle": 1}, {}, {"edge": 1, "start": 1}, {})
-SLAB_LENGTH_MM = 4000
+SLAB_LENGTH_MM = 3000
+FIRST_SLAB_SEED = 1_000_000
+"""Like `STRIP_SEED`, one that the shipped models were not trained on."""
 SLAB_PAUSE_S = 8.0
-FIRST_SLAB_AFTER_S = 3.0
 
 
 def strip_scene() -> Scene:
     return Scene(STRIP_SEED, Side.BOTTOM)
 
 
-def run_mill(listener: socket.socket, service: Connection) -> None:
-    """Starts when `service` sends the path of `plant.toml` and the Modbus port, and ends when it closes."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def run_mill(service: Pipe) -> None:
+    """Sends its RTSP port, starts on the path of `plant.toml` and the Modbus port, and ends with `service`."""
     use_one_thread()
+    listener = socket.create_server(("127.0.0.1", 0))
+    service.send(listener.getsockname()[1])
     scene, story = strip_scene(), Pass(STRIP_SEED)
     pictures = (scene.render(story.at(number / FPS).moment) for number in range(round(CYCLE_S * FPS)))
     video = _ahead(itertools.cycle(encode(pictures, FPS)), 3 * FPS)
-    with suppress(EOFError, OSError):
-        path, modbus_port = service.recv()
-        settings = read_plant(path, PlantSettings)
-        with StandInPlc(instruments.live_tags(settings), modbus_port) as plc:
-            strip = RtspCamera(listener), video, story, plc, settings.strip_camera[0].name
-            threading.Thread(target=_roll_strip, args=strip, daemon=True).start()
-            threading.Thread(target=_scarf_slabs, args=(settings.slab_line, plc), daemon=True).start()
-            service.recv()
+    path, modbus_port = service.receive()
+    settings = read_plant(path, PlantSettings)
+    with StandInPlc(instruments.live_tags(settings), modbus_port) as plc:
+        strip = RtspCamera(listener), video, story, plc, settings.strip_camera[0].name
+        threading.Thread(target=_roll_strip, args=strip, daemon=True).start()
+        threading.Thread(target=_scarf_slabs, args=(settings.slab_line, plc), daemon=True).start()
+        service.receive()
 
 
 def _ahead(items: Iterator[bytes], count: int) -> Iterator[bytes]:
@@ -79,25 +80,27 @@ def _beats(period_s: float) -> Iterator[int]:
 
 def _roll_strip(camera: RtspCamera, video: Iterator[bytes], story: Pass, plc: StandInPlc, name: str) -> None:
     coil, last = time.strftime("%d%H%M"), None
+    plc.send(name, speed_m_s=SPEED_M_S, tilt_mm=0.0)
+    camera.watched.wait()
     for number, access_unit in zip(_beats(1 / FPS), video, strict=True):
         signals = story.at(number / FPS).signals
         if signals != last:
             last = signals
             flags = {key: getattr(signals, key) for key in ("strip_present", "descaler", "centering")}
-            plc.send(
-                name, **flags, coil_id=f"C{coil}-{int(number / FPS // CYCLE_S) + 1}", speed_m_s=SPEED_M_S
-            )
-        camera.send(access_unit, number / FPS)
+            plc.send(name, **flags, coil_id=f"C{coil}-{int(number / FPS // CYCLE_S) + 1}")
+        camera.send(access_unit, time.monotonic())
 
 
 def _scarf_slabs(line: SlabLineSettings, plc: StandInPlc) -> None:
     folders = {name: source.path for name, source in line.sources.items() if isinstance(source, FolderSource)}
-    slabs = [Slab(seed, faults, SLAB_LENGTH_MM) for seed, faults in enumerate(SLAB_FAULTS)]
+    slabs = [Slab(seed, faults, SLAB_LENGTH_MM) for seed, faults in enumerate(SLAB_FAULTS, FIRST_SLAB_SEED)]
     jpeg = cache(lambda slab, camera, number: encode_image(slab.render(camera, number)[0], ".jpg"))
     order, frame_numbers = time.strftime("%d%H%M"), itertools.count()
-    time.sleep(FIRST_SLAB_AFTER_S)
+    while any(plc.read(f"{line.name}.{camera}")["status"] != SlabCameraStatus.NO_SLAB for camera in folders):
+        time.sleep(line.frame_period_s)
     for count, slab in enumerate(itertools.cycle(slabs), 1):
         plc.send(line.name, slab_present=True, slab_id=f"S{order}-{count}")
+        time.sleep(line.frame_period_s)
         written: list[Path] = []
         for number in itertools.islice(_beats(line.frame_period_s), slab.frame_count):
             name = f"frame_{next(frame_numbers)}.jpg"

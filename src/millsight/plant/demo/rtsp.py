@@ -30,7 +30,7 @@ def encode(pictures: Iterable[Picture], fps: int) -> Iterator[bytes]:
     encoder.options = {
         "preset": "superfast",
         "tune": "zerolatency",
-        "x264-params": f"keyint={fps // 2}:slice-max-size={SLICE_BYTES}:threads=1",
+        "x264-params": f"keyint={fps // 2}:scenecut=0:slice-max-size={SLICE_BYTES}:threads=1",
     }
     encoder.time_base, encoder.framerate, encoder.pix_fmt = Fraction(1, fps), Fraction(fps), "yuv420p"
     for number, picture in enumerate(pictures):
@@ -48,6 +48,8 @@ class RtspCamera:
         self._listener = listener
         self._lock = threading.Lock()
         self._viewers: set[socket.socket] = set()
+        self.watched = threading.Event()
+        """Set when a viewer starts to play."""
         self._sequence = 0
         threading.Thread(target=self._accept, daemon=True).start()
 
@@ -95,3 +97,4 @@ class RtspCamera:
                     viewer.sendall(answer.encode())
                     if method == b"PLAY":
                         self._viewers.add(viewer)
+                        self.watched.set()
