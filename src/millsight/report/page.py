@@ -22,6 +22,7 @@ PICTURE_LIMIT_PX = 1600
 @dataclass(frozen=True)
 class Heading:
     text: str
+    level: int = 2
 
 
 @dataclass(frozen=True)

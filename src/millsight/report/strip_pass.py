@@ -1,5 +1,6 @@
 """The pass report: the trend against the limits, the time blind and why, and pictures."""
 
+import itertools
 import math
 from array import array
 
@@ -19,6 +20,9 @@ TRENDS = {
     "width_mm": "Width (mm)",
     "camber_mm": "Camber (mm)",
 }
+GAP_FRAMES = 10
+"""A longer step between frames is a pause in the recording, of which nothing is known."""
+SHADES = "tab:green", "tab:blue", "tab:purple", "tab:olive", "tab:cyan", "tab:pink", "tab:brown", "tab:orange"
 NUMBERS = {status: status.number for status in Status}
 
 
@@ -56,7 +60,11 @@ class PassReport:
         times, statuses = np.array(self._times), np.array(self._statuses)
         errors = np.array(self._trends["error_mm"])
         steps = np.diff(times)
-        lengths = np.append(steps, steps[-1] if len(steps) else 1)
+        usual = np.median(steps) if len(steps) else 1
+        gaps = np.flatnonzero(steps > GAP_FRAMES * usual)
+        lengths = np.append(steps, usual)
+        lengths[gaps] = usual
+        unrecorded = {"Not recorded": self._duration((steps[gaps] - usual).sum())} if len(gaps) else {}
         blind = np.isin(statuses, [status.number for status in Status if status.blind])
         with_strip = statuses != Status.NO_STRIP.number
 
@@ -86,15 +94,16 @@ class PassReport:
         ]
         pictures = [self._picture(*self._furthest[1:])] if self._furthest else []
         return [
-            Facts(whole),
-            self._trend(times, lengths, statuses),
+            Facts(whole | unrecorded),
+            self._trend(times, lengths, statuses, gaps),
             Heading("Passes"),
             Table(("Pass", "Start", "Length", *whole), passes),
             Heading("Time blind, and why"),
             self._blind_table(lengths, statuses) if blind.any() else "The gauge was never blind.",
             Heading("Pictures"),
             LEGEND,
-            Gallery([*pictures, *self._first_of.values()]),
+            *pictures,
+            Gallery(list(self._first_of.values())),
         ]
 
     def _blind_table(self, lengths: NDArray, statuses: NDArray) -> Table:
@@ -105,7 +114,7 @@ class PassReport:
                 rows.append((status.reason, status, total, len(spells), longest))
         return Table(("Why", "Status", "Time", "Spells", "Longest"), rows)
 
-    def _trend(self, times: NDArray, lengths: NDArray, statuses: NDArray) -> Illustration:
+    def _trend(self, times: NDArray, lengths: NDArray, statuses: NDArray, gaps: NDArray) -> Illustration:
         shown = [
             name for name, trend in self._trends.items() if name == "error_mm" or np.isfinite(trend).any()
         ]
@@ -114,17 +123,19 @@ class PassReport:
             len(shown), 1, 0.9 + sum(heights), sharex=True, squeeze=False, height_ratios=heights
         )
         for panel, name in zip(axes[:, 0], shown, strict=True):
-            panel.plot(times, self._trends[name], ".-", color="black", linewidth=1, markersize=1)
+            broken = (np.insert(values, gaps + 1, np.nan) for values in (times, self._trends[name]))
+            panel.plot(*broken, ".-", color="black", linewidth=1, markersize=1)
             panel.set_ylabel(TRENDS[name])
         axes[-1, 0].set_xlabel("Time (s)" if self._unit == "s" else "Frame")
         top, limits = axes[0, 0], self._settings.limits
         for name, mm, colour in ("Warning", limits.warning_mm, "orange"), ("Alarm", limits.alarm_mm, "red"):
             top.axhline(mm, color=colour, linestyle="--", linewidth=1, label=name)
             top.axhline(-mm, color=colour, linestyle="--", linewidth=1)
+        colours = itertools.cycle(SHADES)
         for status in Status:
             spans = [(times[run.start], lengths[run].sum()) for run in _runs(statuses == status.number)]
             if spans and status is not Status.OK:
-                colour = "0.6" if status is Status.NO_STRIP else f"C{status.number}"
+                colour = "0.6" if status is Status.NO_STRIP else next(colours)
                 style = {"color": colour, "alpha": 0.3, "linewidth": 0.5, "label": status.value}
                 top.broken_barh(spans, (0, 1), transform=top.get_xaxis_transform(), **style)
         figure.legend(loc="outside upper center", ncols=8, frameon=False)

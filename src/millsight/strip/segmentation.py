@@ -42,6 +42,8 @@ class Segmentation:
             )
         self._reference_roi = settings.reference_roi
         self._model = model
+        for part in model.graphs:
+            model.session(part)  # Loaded now, so that the first frame is as quick as the rest.
 
     def segment(self, part: Part, view: Picture) -> Mask:
         """The pixels of `view` that the network takes for `part`, before any clean-up."""
