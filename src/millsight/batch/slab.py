@@ -12,7 +12,15 @@ from millsight.batch.jobs import Workers, run
 from millsight.batch.resume import Resume
 from millsight.batch.slab_folders import SlabFolder, find_slabs
 from millsight.batch.slab_judge import Judge
-from millsight.batch.slab_rows import GRINDING_COLUMNS, SIZE_COLUMNS, TABLES, Places, Rows, unread
+from millsight.batch.slab_rows import (
+    GRINDING_COLUMNS,
+    OWN_PICTURE,
+    SIZE_COLUMNS,
+    TABLES,
+    Places,
+    Rows,
+    unread,
+)
 from millsight.batch.slab_work import inspect_frame, inspect_slab
 from millsight.core.errors import ConfigError, InputError
 from millsight.formats.files import check_not_input
@@ -86,9 +94,11 @@ def inspect_folder(
 
 def _find_frames(images: Path, places: Places) -> list[Path]:
     """The frames, less the pictures of an earlier run whose results lie among them."""
-    if any(images.is_relative_to(folder) for folder in places.folders):
+    if any(images.is_relative_to(places.out / folder) for folder in ("overlays", "crops")):
         raise ConfigError(f"{images} is where this run's pictures would go: name another --out")
-    return [path for path in find_images(images) if not any(map(path.is_relative_to, places.folders))]
+    if frames := [path for path in find_images(images) if not OWN_PICTURE.search(places.name(path))]:
+        return frames
+    raise InputError(f"{images}: holds only the results of an earlier run")
 
 
 def _frames_alone(judge: Judge, places: Places, files: list[Path], workers: Workers) -> Iterator[Rows]:

@@ -1,5 +1,6 @@
 """What `slab inspect` writes, and where."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,6 +22,7 @@ GRINDING_COLUMNS: dict[str, type] = (
     | {"slab": str, "face": str, "edge": str, "crop": str}
 )
 UNREADABLE = "unreadable"
+OWN_PICTURE = re.compile(r"(^|/)(overlays/.+\.\w{3,4}\.jpg|crops/[^/]+/fault_\d+\.png)$")
 
 
 @dataclass
@@ -42,10 +44,6 @@ class Places:
 
     def name(self, frame: Path) -> str:
         return frame.relative_to(self.images).as_posix()
-
-    @property
-    def folders(self) -> list[Path]:
-        return [self.out / "overlays", self.out / "crops"]
 
     @property
     def journal(self) -> Path:

@@ -35,6 +35,9 @@ EDGE_STEP = 1.35
 BITE_SLOPE = 0.4
 """An edge that turns inwards more steeply than this is bitten, not wandering."""
 
+DENT_ROWS = 61
+"""An inward turn that is over within this many rows of the reduced frame is a fault or a mark on the edge."""
+
 Profile = NDArray[np.float32]
 
 
@@ -73,8 +76,9 @@ def find_boundary(coarse: Picture, factor: int, shape: tuple[int, ...]) -> Bound
     top, bottom = _steel_rows(coarse)
     head, tail = top > 0, bottom < len(coarse)
     # The head's bright line and the rounded ends vary from row to row even on the slab's side.
-    spare = max(bottom - top - 2 * BAND_ROWS, 0) // 4
-    first, last = top + head * min(3 * spare, 3 * BAND_ROWS), bottom - tail * min(spare, BAND_ROWS)
+    spare = max(bottom - top - BAND_ROWS // 2, 0)
+    first = top + head * min(spare, 2 * BAND_ROWS)
+    last = bottom - tail * min((spare - first + top) // 4, BAND_ROWS)
     steel = coarse[first:last]
     mean, spread = column_profiles(steel)
     span = _bright_span(mean, spread)
@@ -212,14 +216,15 @@ def _bites(edge: Profile, band_rows: int) -> NDArray[np.bool_]:
 
 
 def _sharpened(steel: Picture, edge: NDArray[np.float64]) -> Profile:
-    """The edge moved to the steepest rise within a few columns of it, where there is one."""
+    """The edge moved to the steepest rise within a few columns of it, if any, and with its dents bridged."""
     offsets = np.arange(-4, 4)
     columns = np.clip(edge.round().astype(int)[:, None] + offsets, 0, steel.shape[1] - 1)
     rise = np.diff(steel[np.arange(len(steel))[:, None], columns].astype(np.float32), axis=1)
     rise = cv2.blur(rise, (1, 3))
     best = rise.argmax(1)
     found = np.where(rise.max(1) > 2, columns[np.arange(len(steel)), best + 1], edge)
-    return np.asarray(cv2.medianBlur(found.astype(np.float32)[:, None], 5)[:, 0])
+    steady = cv2.medianBlur(found.astype(np.float32)[:, None], 5)
+    return np.asarray(cv2.morphologyEx(steady, cv2.MORPH_OPEN, np.ones((DENT_ROWS, 1), np.uint8))[:, 0])
 
 
 def _middle(values: Profile, share: float) -> float:

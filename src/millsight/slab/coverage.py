@@ -18,6 +18,8 @@ WIDTH_TOLERANCE_MM = 100.0
 SHORTEST_NARROWING_MM = 50.0
 """A shorter stretch may be the corner of a head or a tail that is not square."""
 
+SAME_LENGTH_MM = 10.0
+
 NARROW = "part of the width is dark"
 
 Unseen = tuple[Patch | None, str]
@@ -38,12 +40,23 @@ class CameraRun:
 
     @property
     def saw_head(self) -> bool:
-        return self._steel[0] > 0 and self.record.stretches[self._steel[0] - 1].background
+        return self._is_end(self.record.stretches[: self._steel[0]][::-1])
 
     @property
     def saw_tail(self) -> bool:
-        after = self.record.stretches[self._steel[-1] + 1 :]
-        return bool(after) and after[0].background
+        return self._is_end(self.record.stretches[self._steel[-1] + 1 :])
+
+    def _is_end(self, beyond: list[Stretch]) -> bool:
+        """Whether the steel gives way to background.
+
+        If it does so at a frame's very border, frames may have been lost there, or the light. So that
+        counts only if another camera saw both ends, and the same length.
+        """
+        agreed = (
+            self.slab_length_mm is not None and abs(self.slab_length_mm - self.length_mm) < SAME_LENGTH_MM
+        )
+        next_seen = next((stretch for stretch in beyond if stretch.rows or not agreed), None)
+        return next_seen is not None and next_seen.background
 
     @cached_property
     def box(self) -> Box:

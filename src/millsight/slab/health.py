@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from millsight.core.geometry import Picture
+from millsight.core.geometry import Box, Picture
 from millsight.slab.boundary import BACKGROUND_LEVEL, runs
 from millsight.slab.view import View
 
@@ -52,6 +52,12 @@ def is_saturated(view: View) -> bool:
     square = np.ones((SATURATED_SQUARE_PX // 16,) * 2, np.uint8)
     darkest = cv2.erode(view.reduced(16), square, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
     return white > min(view.picture.size / 2, SATURATED_PX) or int(darkest.max()) >= WHITE - 1
+
+
+def has_blank_columns(view: View, steel: Box) -> bool:
+    """Whether a band of columns amid the steel is one level from top to bottom, as when a sensor tap fails."""
+    rows = steel.crop(view.picture)[:: max(steel.height // 16, 1)]
+    return any(stop - start >= SMALLEST_SIDE_PX for start, stop in runs(rows.min(0) == rows.max(0)))
 
 
 def _is_black_background(frame: Picture, start: int, stop: int) -> bool:

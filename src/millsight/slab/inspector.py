@@ -19,6 +19,7 @@ CARRIED_ROWS = 128
 
 NO_STEEL = "no steel in view"
 BLANK = "blank rows"
+SATURATED = "saturated"
 MISSING = "missing frame"
 
 
@@ -110,7 +111,9 @@ class SlabInspector:
         if view.boundary is None:
             return _not_inspected(NO_STEEL)
         if health.is_saturated(view):
-            return FrameResult(FrameVerdict.NOT_INSPECTED, reason="saturated", boundary=view.boundary)
+            return FrameResult(FrameVerdict.NOT_INSPECTED, reason=SATURATED, boundary=view.boundary)
+        if health.has_blank_columns(view, view.boundary.box):
+            return FrameResult(FrameVerdict.NOT_INSPECTED, reason="blank columns", boundary=view.boundary)
         detection = self._detector.detect(view)
         candidates = tuple(sorted(detection.candidates, key=lambda candidate: -candidate.score))
         if detection.unfamiliar and not self._accept_unfamiliar:
@@ -175,7 +178,7 @@ class SlabInspector:
         boundary = result.boundary and result.boundary.rows(carried, len(picture))
         record.add_seen(stop - start, boundary, result.reason)
 
-        track.carried = None if result.reason == "saturated" else frame[-CARRIED_ROWS:].copy()
+        track.carried = None if result.reason == SATURATED else frame[-CARRIED_ROWS:].copy()
         if stop < track.frame_rows:
             track.skip(track.frame_rows - stop, BLANK if stop < rows else "short frame")
         whole_rows = rows if boundary and boundary.tail else max(track.frame_rows, rows)
