@@ -13,6 +13,7 @@ from benchmarks.measuring import WORK, data, table
 from benchmarks.strip_published import clip, model_file
 
 CLIP_S = 20
+HEADER = "Command", "Wall (s)", "Processor (s)", "Floor (s)", "Ratio", "Peak memory (MB)"
 DECODE = """
 import av, sys
 for path in sys.argv[1:]:
@@ -65,14 +66,13 @@ def repeated(trial: Path, times: int) -> Path:
     return folder
 
 
-def run() -> str:
-    rows = []
+def row(name: str, spent: Cost, floor: Cost) -> tuple[str, ...]:
+    seconds = (f"{s:.1f}" for s in (spent.wall_s, spent.processor_s, floor.processor_s))
+    return name, *seconds, f"{spent.processor_s / floor.processor_s:.1f}", f"{spent.memory_mb:.0f}"
 
-    def row(name: str, spent: Cost, floor: Cost) -> None:
-        seconds = (f"{s:.1f}" for s in (spent.wall_s, spent.processor_s, floor.processor_s))
-        rows.append(
-            (name, *seconds, f"{spent.processor_s / floor.processor_s:.1f}", f"{spent.memory_mb:.0f}")
-        )
+
+def run() -> str:
+    costs = {}
 
     def strip(name: str, trial: Path, *arguments: object) -> Cost:
         return cost("-m", "millsight", "strip", name, *arguments, "--config", trial / "camera.toml")
@@ -84,28 +84,41 @@ def run() -> str:
     steam = data() / "trials" / "steam"
     short, long = repeated(steam, 1), repeated(steam, 10)
     floors = {folder: cost("-c", DECODE, folder / "video.mp4") for folder in (short, long)}
-    row("`measure`, 20 s trial clip", measure(steam, short), floors[short])
-    row("`measure`, 200 s trial clip", measure(steam, long), floors[long])
-    row("`measure --report`, 200 s", measure(steam, long, "--report", long / "report.html"), floors[long])
-    row("`measure --overlay`, 20 s", measure(steam, short, "--overlay", short / "seen.mp4"), floors[short])
+    costs["`strip measure`, 20 s trial clip"] = measure(steam, short), floors[short]
+    costs["`strip measure`, 200 s trial clip"] = measure(steam, long), floors[long]
+    costs["`strip measure --report`, 200 s"] = (
+        measure(steam, long, "--report", long / "report.html"),
+        floors[long],
+    )
+    costs["`strip measure --overlay`, 20 s"] = (
+        measure(steam, short, "--overlay", short / "seen.mp4"),
+        floors[short],
+    )
     for name, folder in ("20 s", short), ("200 s", long):
         scoring = folder / "results.csv", "--truth", folder / "truth.csv"
         reading = "import polars, sys; [polars.read_csv(path) for path in sys.argv[1:]]"
         floor = cost("-c", reading, *scoring[::2])
-        row(f"`evaluate`, {name} of results", cost("-m", "millsight", "strip", "evaluate", *scoring), floor)
+        costs[f"`strip evaluate`, {name} of results"] = (
+            cost("-m", "millsight", "strip", "evaluate", *scoring),
+            floor,
+        )
     roll = "--roll-mm", 400, "--roll-px", 140, "--at", 19, "--out", short / "calibration.png"
-    row("`calibrate --at 19`", strip("calibrate", steam, short / "video.mp4", *roll), floors[short])
+    costs["`strip calibrate --at 19`"] = strip("calibrate", steam, short / "video.mp4", *roll), floors[short]
 
     simulated = clip()
     short, long = repeated(simulated, 1), repeated(simulated, 10)
     floors = {folder: cost("-c", DECODE, folder / "video.mp4") for folder in (short, long)}
-    row("`measure`, 200 s simulated clip", measure(simulated, long), floors[long])
-    row(
-        "`measure`, published method, 20 s", measure(simulated, short, "--model", model_file()), floors[short]
+    costs["`strip measure`, 200 s simulated clip"] = measure(simulated, long), floors[long]
+    costs["`strip measure`, published method, 20 s"] = (
+        measure(simulated, short, "--model", model_file()),
+        floors[short],
     )
     videos = [short / f"copy-{number}.mp4" for number in range(10)]
     for video in videos:
         video.write_bytes((short / "video.mp4").read_bytes())
     options = "--signals", short / "signals.csv", "--out", short / "many", "--jobs", 2
-    row("`measure --jobs 2`, ten 20 s clips", strip("measure", simulated, *videos, *options), floors[long])
-    return table(("`strip`", "Wall (s)", "Processor (s)", "Floor (s)", "Ratio", "Peak memory (MB)"), rows)
+    costs["`strip measure --jobs 2`, ten 20 s clips"] = (
+        strip("measure", simulated, *videos, *options),
+        floors[long],
+    )
+    return table(HEADER, [row(name, *pair) for name, pair in costs.items()])

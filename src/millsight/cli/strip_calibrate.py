@@ -58,6 +58,7 @@ def calibrate(
         values["strip"] |= {"mm_per_px": None, "perspective": None} | scale
     camera = parse_settings(values, CameraFile, str(config))
     settings = camera.strip
+    mm_per_px = middle_mm_per_px(settings)
 
     recording = open_recording(source, bit_depth=settings.bit_depth)
     settings.check_fits(recording.width, recording.height)
@@ -74,7 +75,7 @@ def calibrate(
     if write:
         write_settings(config, camera)
     perspective = {"perspective": settings.perspective.model_dump()} if settings.perspective else {}
-    figures = {"mm_per_px": middle_mm_per_px(settings), **perspective, "picture": str(out), "written": write}
+    figures = {"mm_per_px": mm_per_px, **perspective, "picture": str(out), "written": write}
     print_figures(figures, as_json)
 
 

@@ -48,6 +48,7 @@ def adapt(
     video_start: Annotated[datetime | None, VIDEO_START] = None,
     model: StripModel = None,
     fps: Fps = None,
+    steps: Steps = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     as_json: Json = False,
@@ -64,11 +65,11 @@ def adapt(
     replay = Replay(Footage(video, signals, signal_offset, fps, video_start), read_camera(config))
     check_not_input(out, [config, signals, model, *replay.recording.files])
     base = load_model(model)
-    adaptation = strip_adapt.adapt(replay.recording, replay.settings, replay.log, base=base, seed=seed)
-    write_model(out, adaptation.model if adaptation.improved else base)
-    if not adaptation.improved:
+    kept, figures = strip_adapt.adapt(replay, base, seed, **({"steps": steps} if steps else {}))
+    write_model(out, kept)
+    if kept is base:
         log.warning("the fitted model was no better, so %s holds the model that it started from", out)
-    print_figures({"improved": adaptation.improved, **adaptation.figures}, as_json)
+    print_figures(figures, as_json)
     finish(replay.recording.problems)
 
 

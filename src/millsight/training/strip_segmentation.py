@@ -16,7 +16,7 @@ from millsight.core.geometry import Picture
 from millsight.core.progress import progress
 from millsight.evaluate.strip_labels import Still
 from millsight.formats.models import Model
-from millsight.strip.method import Region
+from millsight.strip.method import edge_regions
 from millsight.strip.segmentation import METHOD, Part, network_input
 from millsight.strip.settings import StripSettings
 from millsight.training.export import export_graph
@@ -156,12 +156,8 @@ def _labelled_views(still: Still, settings: StripSettings, part: Part) -> Iterat
         )
         return
     mask = still.strip_mask()
-    for box, side in (
-        (settings.edge_roi, settings.strip_side),
-        (settings.far_edge_roi, settings.strip_side.opposite),
-    ):
-        if box:
-            yield _stacked(Region(box, side).upright(picture), Region(box, side).upright(mask))
+    for region in edge_regions(settings):
+        yield _stacked(region.upright(picture), region.upright(mask))
 
 
 def _stacked(view: Picture, mask: Picture) -> Picture:
