@@ -1,5 +1,6 @@
 """What the pulpit must be told about, and when it is over."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -9,6 +10,11 @@ from millsight.core.settings import Settings
 from millsight.strip.results import CameraState, Measurement, Status
 from millsight.strip.settings import Limits
 
+GUIDE_CONFIRM_S = 0.15
+"""A prediction that lasts less than this is noise or a wobble."""
+GUIDE_CALM_S = 3.0
+"""A strip that swings towards a guide again within this time is the same incident."""
+
 
 class AlarmSettings(Settings):
     """The alarms of one strip camera. The distances are in `[strip.limits]`."""
@@ -16,7 +22,7 @@ class AlarmSettings(Settings):
     hysteresis: float = Field(0.15, ge=0, lt=1)
     """The fraction of its limit by which the offset must fall back for an alarm to clear."""
     time_to_guide_s: PositiveFloat = 1.0
-    """Alarm when the strip will touch a guide within this time. It clears at twice the time."""
+    """Alarm when a strip that is past the warning will touch a guide within this time."""
     blind_s: PositiveFloat = 1.0
     """Alarm when the gauge has been blind this long. It clears after as long again with a value."""
     descaling_s: PositiveFloat = 15.0
@@ -63,6 +69,8 @@ class StripAlarms:
         self._raised: dict[AlarmKind, str] = {}
         self._events: list[AlarmEvent] = []
         self._blindness = 0.0
+        self._safe_s = self._unsafe_s = -math.inf
+        """When the strip was last seen not to be heading for a guide soon, and when it was."""
         self._time_s: float | None = None
 
     @property
@@ -75,12 +83,13 @@ class StripAlarms:
         """Take the next measurement, and return what changed."""
         self._events = []
         if not measurement.status.blind:
-            self._watch_offset(abs(measurement.error_mm or 0.0), time_to_guide_s)
+            self._watch_offset(abs(measurement.error_mm or 0.0))
+            self._watch_guide(measurement.error_mm is not None, time_to_guide_s, time_s)
         self._watch_sight(measurement.status, time_s)
         self._watch_camera(measurement)
         return tuple(self._events)
 
-    def _watch_offset(self, distance_mm: float, time_to_guide_s: float | None) -> None:
+    def _watch_offset(self, distance_mm: float) -> None:
         for kind, limit_mm in (
             (AlarmKind.OFF_CENTRE_WARNING, self._limits.warning_mm),
             (AlarmKind.OFF_CENTRE_ALARM, self._limits.alarm_mm),
@@ -89,9 +98,16 @@ class StripAlarms:
                 self._raise(kind, f"The strip is {limit_mm:g} mm or more off centre")
             elif distance_mm < limit_mm * (1 - self._settings.hysteresis):
                 self._clear(kind)
-        if time_to_guide_s is None or time_to_guide_s > 2 * self._settings.time_to_guide_s:
-            self._clear(AlarmKind.GUIDE_NEAR)
-        elif time_to_guide_s <= self._settings.time_to_guide_s:
+
+    def _watch_guide(self, rolling: bool, time_to_guide_s: float | None, time_s: float) -> None:
+        if time_to_guide_s is None or time_to_guide_s > self._settings.time_to_guide_s:
+            self._safe_s = time_s
+            if not rolling or time_s - self._unsafe_s >= GUIDE_CALM_S:
+                self._clear(AlarmKind.GUIDE_NEAR)
+            return
+        confirmed = time_s - self._safe_s > GUIDE_CONFIRM_S or time_to_guide_s == 0
+        if confirmed and AlarmKind.OFF_CENTRE_WARNING in self._raised:
+            self._unsafe_s = time_s
             self._raise(AlarmKind.GUIDE_NEAR, f"The strip will touch a side guide in {time_to_guide_s:.1f} s")
 
     def _watch_sight(self, status: Status, time_s: float) -> None:

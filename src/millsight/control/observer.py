@@ -18,15 +18,15 @@ GAINS, WALKS = (grid.ravel() for grid in np.meshgrid([0.5, 0.7, 1, 1.4, 2], [0.5
 """Each stand's b, and its a / b, as multiples of the stated stand's."""
 DOUBT = 5.0
 """How much the stands far from the stated one must prove."""
-MEMORY_S = 3.0
+MEMORY_S = 30.0
 """How long a picture counts for or against a stand."""
-EVIDENCE = 20.0
+EVIDENCE = 200.0
 """Half the number of independent pictures in that time: neighbouring frames share their steam."""
-QUIET = 0.3
-"""The misfit of a calm strip, in mm² s. Differences well below it prove nothing."""
-CLEAR_MM = 0.5
+QUIET_MM = 0.1
+"""A calm strip's surprises, in mm. Differences well below this prove nothing."""
+CLEAR_MM = 1.0
 """A measurement less certain than this counts for less."""
-SPEED_BANDWIDTH, ERROR_BANDWIDTH = 4.0, 2.3
+SPEED_BANDWIDTH, ERROR_BANDWIDTH = 4.5, 2.6
 """In stand poles. More finds a push or a tilt error sooner, and passes more noise to the rolls."""
 
 
@@ -93,7 +93,9 @@ class Observer:
         while self._tilts[0][0] < seen_s:
             self._tilts.popleft()
 
-        fit = -EVIDENCE * np.log(self._misfits + QUIET**2) - DOUBT * (np.log(GAINS) ** 2 + np.log(WALKS) ** 2)
+        fit = -EVIDENCE * np.log(self._misfits + QUIET_MM**2) - DOUBT * (
+            np.log(GAINS) ** 2 + np.log(WALKS) ** 2
+        )
         trust = np.exp(fit - fit.max())
         offsets_mm, speeds_mm_s, errors_mm = self._carried(a, b, now_s)[0].T
         return Estimate(trust / trust.sum(), a, b, offsets_mm, speeds_mm_s, errors_mm, self._tilt_mm)

@@ -1,11 +1,12 @@
 """The roll tilt that would keep the strip centred. Proven in simulation only."""
 
 import math
+from collections import deque
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Self
 
-from pydantic import NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from millsight.control.observer import Estimate, Observer
 from millsight.control.stand import Stand
@@ -13,18 +14,20 @@ from millsight.core.settings import Settings
 from millsight.core.signals import Signals
 from millsight.strip.results import Measurement
 
-FREQUENCY, DAMPING = 0.7, 1.3
+FREQUENCY, DAMPING = 0.7, 1.5
 """Of the closed loop, in stand poles. More lowers the peak, and tolerates a wrong stand less."""
-MAX_DELAY_POLES = 0.9
+MAX_DELAY_POLES = 0.8
 """Delay and lag, in time constants of the stand, beyond which the loop has no margin left."""
 MIN_SPEED_M_S = 0.2
 """Below this the strip is standing, and tilt does not steer it."""
 BRIEF_S = 0.1
 """A gap this short is a missed frame or two, and the advice carries on across it."""
-FORGET_S = 2.0
-"""After this long unseen, the estimate says less than a fresh start."""
+FORGET_S, FORGET_POLES = 2.0, 4.0
+"""After this long unseen, in seconds or in time constants of the stand, a fresh start is better."""
 ROUNDING_MM = 0.001
-"""Advice at its limit comes back from the PLC as a 32-bit number, which may be just beyond it."""
+"""A PLC that applies the advice may round it by this much."""
+ECHO_S = 0.3
+"""And it reports that tilt back within this time."""
 
 
 class SteeringSettings(Settings):
@@ -37,8 +40,8 @@ class SteeringSettings(Settings):
     """The speed of a mill that never reverses and sends no speed signal."""
     advice_is_applied: bool = False
     """In place of a `tilt_mm` signal: the PLC applies all valid advice, and otherwise holds the last."""
-    delay_s: NonNegativeFloat = 0.1
-    """From the strip's movement to its picture's arrival."""
+    delay_s: float = Field(0.1, ge=0, le=2)
+    """From the strip's movement to its picture's arrival, plus the PLC's time to act on the advice."""
     lag_s: PositiveFloat = 0.05
     """The time constant of the tilt actuator."""
     rate_mm_s: PositiveFloat = 2.0
@@ -111,17 +114,21 @@ class Steering:
         self._tilt_mm = 0.0
         self._advised_s = -math.inf
         self._interrupted = True
+        self._recent: deque[tuple[float, float]] = deque()
+        """(time, advice)"""
+        self._reported_mm, self._report_changed_s = 0.0, -math.inf
 
     def advise(self, measurement: Measurement, signals: StandSignals, time_s: float) -> Advice:
         """The advice at `time_s`, the moment the frame arrived."""
         settings = self._settings
-        applied_mm = self._tilt_mm if signals.tilt_mm is None else signals.tilt_mm
+        applied_mm = self._applied(signals.tilt_mm, time_s)
         speed_m_s = (settings.speed_m_s or 0.0) if signals.speed_m_s is None else signals.speed_m_s
         a, b = self._this_pass(signals).coefficients(speed_m_s)
         status = self._status(measurement, signals, speed_m_s, a)
         gap_s = time_s - self._advised_s
 
-        if gap_s > FORGET_S or status not in (AdviceStatus.OK, AdviceStatus.BLIND):
+        forgotten = gap_s > FORGET_S or gap_s * math.sqrt(a) > FORGET_POLES
+        if forgotten or status not in (AdviceStatus.OK, AdviceStatus.BLIND):
             self._observer = None
         if self._observer:
             self._observer.hold(time_s, applied_mm)
@@ -135,12 +142,27 @@ class Steering:
             self._observer = Observer(settings.delay_s, settings.lag_s, time_s, offset_mm, applied_mm)
         estimate = self._observer.see(offset_mm, measurement.uncertainty_mm or 0.0, a, b)
         if resuming:
-            self._tilt_mm = applied_mm  # Take over from the tilt in use, so that there is no bump.
+            # Take over from the tilt in use, so that there is no bump.
+            self._tilt_mm = applied_mm if signals.tilt_mm is None else signals.tilt_mm
         else:
             wanted_mm = _clip(self._law(estimate, math.sqrt(a)), settings.travel_mm)
             self._tilt_mm += _clip(wanted_mm - self._tilt_mm, settings.rate_mm_s * min(gap_s, BRIEF_S))
         self._advised_s, self._interrupted = time_s, False
+        self._recent.append((time_s, self._tilt_mm))
         return Advice(status, self._tilt_mm)
+
+    def _applied(self, reported_mm: float | None, time_s: float) -> float:
+        """The tilt reference in force. The PLC's report is late, so while it echoes the advice, that is."""
+        while self._recent and self._recent[0][0] < time_s - ECHO_S:
+            self._recent.popleft()
+        if reported_mm is None:
+            return self._tilt_mm
+        if reported_mm != self._reported_mm:
+            self._reported_mm, self._report_changed_s = reported_mm, time_s
+        following = time_s - self._report_changed_s < ECHO_S and any(
+            abs(advice_mm - reported_mm) <= ROUNDING_MM for _, advice_mm in self._recent
+        )
+        return self._tilt_mm if following else reported_mm
 
     def _this_pass(self, signals: StandSignals) -> Stand:
         """The stand of the settings, with whatever the PLC says of this pass."""

@@ -4,6 +4,7 @@ import asyncio
 import socket
 import threading
 import time
+from collections import deque
 from contextlib import contextmanager, suppress
 
 import snap7
@@ -74,7 +75,7 @@ class OpcUaPlc:
     """A PLC with nodes named as an S7-1500 names them. It keeps what clients write."""
 
     def __init__(self, variables):
-        self.port, self.written, self.on_write = 0, [], None
+        self.port, self.written = 0, deque(maxlen=1000)
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
         self._call(self._build(variables))
@@ -118,9 +119,7 @@ class OpcUaPlc:
         self._server.subscribe_server_callback(CallbackType.PostWrite, self._wrote)
 
     def _wrote(self, event, _):
-        if self.on_write:
-            self.on_write()
-        elif event.is_external:
+        if event.is_external:
             self.written += event.request_params.NodesToWrite
 
 

@@ -38,7 +38,7 @@ def test_by_default_signals_are_read_and_nothing_is_written(plc):
     with running(**tables(plc.port)) as (_, tags):
         publish(tags, "F1", 5.0)
         until(lambda: beating(plc, tags, 1250))
-    assert plc.written == []
+    assert not plc.written
 
 
 def test_a_signal_of_bad_quality_stops_the_measurement(plc):
@@ -100,4 +100,4 @@ def test_check_names_what_is_wrong_and_writes_nothing(plc, nodes, message):
     plc.written.clear()
     found = check_links(*plant(**tables(plc.port, 0.05, nodes=nodes, write_results=True)))
     assert message in found["opcua_client"]
-    assert plc.written == []
+    assert not plc.written
