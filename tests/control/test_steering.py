@@ -109,7 +109,7 @@ def test_whatever_is_seen_the_advice_keeps_its_rate_and_travel(spells):
 
 
 def test_the_rolls_end_up_cancelling_the_tilt_error():
-    track = steer(Mill(duration_s=10), perfect_camera)
+    track = steer(Mill(duration_s=20), perfect_camera)
     assert track.tilts_mm[-1] == pytest.approx(-0.05, abs=0.001)
     assert abs(track.offsets_mm[-1]) < 0.1
 

@@ -40,7 +40,7 @@ class SteeringSettings(Settings):
     """The speed of a mill that never reverses and sends no speed signal."""
     advice_is_applied: bool = False
     """In place of a `tilt_mm` signal: the PLC applies all valid advice, and otherwise holds the last."""
-    delay_s: float = Field(0.1, ge=0, le=2)
+    delay_s: float = Field(default=0.1, ge=0, le=2)
     """From the strip's movement to its picture's arrival, plus the PLC's time to act on the advice."""
     lag_s: PositiveFloat = 0.05
     """The time constant of the tilt actuator."""

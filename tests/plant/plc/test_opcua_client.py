@@ -72,6 +72,14 @@ def test_signals_and_results_flow_again_after_the_plc_restarts(plc):
         until(lambda: beating(plc, tags, 1500) and plc.get("F1.error_mm") == 4.0)
 
 
+def test_results_that_the_plc_has_cleared_are_written_again(plc):
+    with running(**tables(plc.port, write_results=True)) as (_, tags):
+        publish(tags, "F1", 4.0)
+        until(lambda: plc.get("F1.error_mm") == 4.0)
+        plc.set("F1.error_mm", 0.0)
+        until(lambda: plc.get("F1.error_mm") == 4.0)
+
+
 def test_a_silent_plc_is_given_up_for_a_fresh_client(plc):
     with closing(Cable(plc.port)) as cable, running(**tables(cable.port)) as (links, tags):
         until(lambda: beating(plc, tags, 1250))

@@ -195,7 +195,7 @@ def _describe(name: str, settings: PlcSettings, error: BaseException) -> str:
     cause = str(error) or type(error).__name__
     if isinstance(error, TimeoutError):
         cause = "no answer in time"
-    elif isinstance(error, OSError) and error.errno in errno.errorcode:
+    elif isinstance(error, OSError) and error.errno and error.errno in errno.errorcode:
         cause = os.strerror(error.errno)
     if name in SERVERS:
         return cause

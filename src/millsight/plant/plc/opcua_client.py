@@ -4,6 +4,8 @@ Signals are polled, because a subscription can die unnoticed when the server res
 """
 
 import asyncio
+import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -14,7 +16,7 @@ from millsight.plant.plc.link import Link, LinkError
 from millsight.plant.plc.opcua_security import Credentials, read_credentials
 from millsight.plant.plc.opcua_server import signal_value
 from millsight.plant.plc.settings import OpcUaClientSettings
-from millsight.plant.plc.tags import FLAG, REAL, TEXT, WORD, Block, Tag
+from millsight.plant.plc.tags import FLAG, REAL, TEXT, WORD, Block, Tag, Values
 
 _WIDE = ("UInt16", "Int32", "UInt32", "Int64", "UInt64")
 _WHOLE = (*_WIDE, "Int16", "Byte", "SByte")
@@ -26,6 +28,8 @@ SIGNAL_TYPES = {
     TEXT: ("String", *_WHOLE),
 }
 POLICY = SecurityPolicyBasic256Sha256
+REWRITE_S = 0.5
+"""A PLC that is stopped and started clears its data and keeps the connection."""
 SESSION_TIMEOUT_MS = 10_000
 """Short, so that sessions lost with a cable do not use up the few that a PLC allows."""
 
@@ -35,6 +39,7 @@ class OpcUaClient(Link):
     settings: OpcUaClientSettings
     _client: Client = field(init=False)
     _nodes: dict[tuple[Block, Tag], tuple[Node, ua.VariantType]] = field(default_factory=dict, init=False)
+    _written: dict[Block, tuple[Values, float]] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         self._client = Client(self.settings.url)
@@ -70,11 +75,13 @@ class OpcUaClient(Link):
         nodes, values = [], []
         for block in blocks:
             results = self.tags.results(block)
-            for tag in block.kind.results.tags:
+            for tag in self._due(block, results):
                 node, node_type = self._nodes[block, tag]
                 nodes.append(node)
                 # An S7-1500 refuses a write that carries a timestamp or a quality.
                 values.append(ua.DataValue(ua.Variant(tag.filled(results.get(tag.name)), node_type), None))
+        if not nodes:
+            return
         answers = await self._client.write_values(nodes, values, raise_on_partial_error=False)
         for node, answer in zip(nodes, answers, strict=True):
             if not answer.is_good():
@@ -85,6 +92,15 @@ class OpcUaClient(Link):
             await self._client.disconnect()
         finally:
             self._client.disconnect_socket()
+
+    def _due(self, block: Block, results: Values) -> Sequence[Tag]:
+        """The tags to write: those that changed, and all of them now and then or with a new status."""
+        now, (last, whole_at) = time.monotonic(), self._written.get(block, ({}, -math.inf))
+        whole = now - whole_at > REWRITE_S or results.get("status") != last.get("status")
+        self._written[block] = results, now if whole else whole_at
+        return [
+            tag for tag in block.kind.results.tags if whole or results.get(tag.name) != last.get(tag.name)
+        ]
 
     async def _secure(self, credentials: Credentials | None) -> None:
         """Ask what the server offers first: given the wrong security, it would only fall silent."""

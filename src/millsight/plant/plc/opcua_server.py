@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC
 
 from asyncua import Node, Server, ua
 
@@ -80,7 +80,7 @@ class OpcUaServer(Link):
             )
 
     async def write_results(self, blocks: Sequence[Block]) -> None:
-        now = datetime.now(UTC)
+        now = ua.DateTime.now(UTC)
         for block in blocks:
             results = self.tags.results(block)
             for tag in block.kind.results.tags:
@@ -93,7 +93,7 @@ class OpcUaServer(Link):
         if self._server.bserver:
             await self._server.stop()
 
-    async def _show(self, node: ua.NodeId, tag: Tag, value: Value | None, now: datetime | None) -> None:
+    async def _show(self, node: ua.NodeId, tag: Tag, value: Value | None, now: ua.DateTime | None) -> None:
         quality = ua.StatusCodes.BadNoData if value is None else ua.StatusCodes.Good
         shown = ua.DataValue(typed(tag, value), ua.StatusCode(ua.UInt32(quality)), now, now)
         await self._server.write_attribute_value(node, shown)

@@ -40,7 +40,7 @@ REAL = TagType("real", float, "f", math.nan, "Float")
 TEXT = TagType("text", str, "32s", "", "String")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tag:
     name: str
     type: TagType
@@ -53,10 +53,6 @@ class Tag:
 
     def filled(self, value: Value | None) -> Value:
         return self.type.absent if value is None else self.type.python(value)
-
-    def pack(self, value: Value | None) -> bytes:
-        value = self.filled(value)
-        return struct.pack(">" + self.type.code, value.encode() if isinstance(value, str) else value)
 
     def unpack(self, data: bytes, offset: int) -> Value:
         (value,) = struct.unpack_from(">" + self.type.code, data, offset)
@@ -75,10 +71,12 @@ class Layout:
         for tag in tags:
             self.offsets[tag] = self.size
             self.size += tag.size
+        self._block = struct.Struct(f">{''.join(tag.type.code for tag in tags)}{BLOCK_BYTES - self.size}x")
 
     def pack(self, values: Values) -> bytes:
         """A whole block, with zeros after the last tag."""
-        return b"".join(tag.pack(values.get(tag.name)) for tag in self.tags).ljust(BLOCK_BYTES, b"\0")
+        filled = [tag.filled(values.get(tag.name)) for tag in self.tags]
+        return self._block.pack(*[value.encode() if isinstance(value, str) else value for value in filled])
 
     def unpack(self, data: bytes) -> dict[str, Value]:
         return {tag.name: tag.unpack(data, offset) for tag, offset in self.offsets.items()}
