@@ -1,9 +1,7 @@
 """The strip file commands, whole, beside the cost of decoding what they read."""
 
-import os
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +21,14 @@ for path in sys.argv[1:]:
         for frame in container.decode(video=0):
             reformatter.reformat(frame, format="gray", threads=1).to_ndarray()
 """
+# A process's peak memory starts at its parent's, so the parent must be a small one.
+WATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss / 1000)
+"""
 
 
 @dataclass(frozen=True)
@@ -34,12 +40,8 @@ class Cost:
 
 def cost(*arguments: object) -> Cost:
     """What a Python process with these arguments takes, from its start to its end."""
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise subprocess.CalledProcessError(status, process.args)
-    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss / 1000)
+    line = [sys.executable, "-c", WATCH, sys.executable, *map(str, arguments)]
+    return Cost(*map(float, subprocess.run(line, check=True, stdout=subprocess.PIPE).stdout.split()))
 
 
 def repeated(trial: Path, times: int) -> Path:

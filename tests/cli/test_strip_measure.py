@@ -83,7 +83,8 @@ def test_the_suggested_offset_lines_a_log_up(millsight, here, caplog):
     write_log(here / "pass.csv", lead_s=7)
     done = millsight(*LOGGED, "--out", "results.csv", "--report", "report.html", "--json")
     offset_s = json.loads(done.out)["suggested_signal_offset_s"]
-    assert offset_s == pytest.approx(7, abs=1 / FPS)
+    assert (done.status, offset_s) == (1, pytest.approx(7, abs=1 / FPS))
+    assert millsight(*LOGGED, "--out", "results.csv", "--signal-offset", 0).status == 0
     assert f"--signal-offset {offset_s}" in caplog.text
     assert f"--signal-offset {offset_s}" in (here / "report.html").read_text()
     done = millsight(*LOGGED, "--out", "results.csv", "--signal-offset", offset_s, "--json")
@@ -172,6 +173,7 @@ def test_bad_recordings_do_not_stop_the_others_and_logs_are_found_by_name(millsi
         ("--out r.csv --overlay pass.mp4", "is an input"),
         ("--out r.csv --report r.csv", "two outputs"),
         ("--out r.csv --overlay o.gif", "name the video"),
+        ("--out r.csv --report r.pdf", "name it .html"),
         ("--out r.csv --signal-offset 2", "with --signals"),
         ("--out r.csv --signals pass.csv --signal-offset 2 --video-start 2026-03-01", "either"),
         ("--out r.csv --setpoint-at 1 --setpoint-at 2", "given 2 times"),

@@ -25,6 +25,8 @@ from millsight.strip.settings import StripSettings
 
 COLUMNS = {field.name: str if field.type in (Status, CameraState) else float for field in fields(Measurement)}
 EDGE_NOT_FOUND = Status.OBSCURED, Status.EDGE_OUTSIDE
+OUT_OF_STEP_S = 1.0
+"""More than a detector that stands apart from the camera explains, and enough to spoil a setpoint."""
 STILLS_PER_S = 2.0
 """The pace of an overlay video of stills that have no times."""
 
@@ -108,6 +110,8 @@ def measure(settings: StripSettings, model: Model, job: Job, also: Sequence[Sink
     problems = list(recording.problems)
     if setpoint_due_s is not None:
         problems.append(f"{job}: it ends before --setpoint-at {setpoint_due_s:g} s")
+    if offset_s is not None and not replay.lined_up and abs(offset_s) > OUT_OF_STEP_S:
+        problems.append(f"{job}: its results do not hold until the log is lined up with --signal-offset")
     counts = {status.value: count for status, count in statuses.most_common()}
     return Summary(counts, problems, [f"{job}: {line}" for line in advice], offset_s)
 
@@ -171,9 +175,10 @@ def _overlay(path: Path, replay: Replay) -> Iterator[Sink]:
 @contextmanager
 def _report(path: Path, replay: Replay, advice: list[str]) -> Iterator[Sink]:
     # Most runs write no report, and need not import what it takes.
-    from millsight.report.page import write_page
+    from millsight.report.page import check_page_name, write_page
     from millsight.report.strip_pass import PassReport
 
+    check_page_name(path)
     report = PassReport(replay.settings)
     yield lambda frame, measurement: report.add(frame.picture, measurement)
     notes = [f"Note: {line}." for line in (*advice, *replay.recording.problems)]

@@ -44,6 +44,14 @@ class Replay:
         self.settings = settings
         """With the field order that the file declares, unless the user set one."""
         self.log = None
+        alignments = (
+            footage.signal_offset_s,
+            footage.start,
+            settings.signals.offset_s,
+            settings.signals.video_start,
+        )
+        self.lined_up = any(alignment is not None for alignment in alignments)
+        """The user has said how the log and the video line up."""
         if footage.signals:
             self.require_times("--signals")
             start = {"video_start": footage.start, "offset_s": None} if footage.start else {}

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 from PIL import Image
 
+from millsight.core.errors import ConfigError
 from millsight.core.geometry import Picture
 from millsight.formats.files import atomic
 
@@ -91,8 +92,14 @@ def render_page(title: str, blocks: Iterable[Block]) -> str:
     return templates.get_template("page.html").render(title=title, blocks=kinds)
 
 
+def check_page_name(path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise ConfigError(f"{path}: a report is a web page: name it .html")
+
+
 def write_page(path: Path, title: str, blocks: Iterable[Block], inputs: Iterable[Path] = ()) -> None:
     """Write the page, unless that would replace one of `inputs`."""
+    check_page_name(path)
     with atomic(path, inputs) as temporary:
         temporary.write_text(render_page(title, blocks), encoding="utf-8", errors="replace")
 
