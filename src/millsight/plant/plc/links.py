@@ -6,13 +6,14 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from typing import Self
 
 from snap7.error import S7Error
 
 from millsight.core.errors import ConfigError
+from millsight.plant.logs import part_log
 from millsight.plant.plc.iba import IbaSender
 from millsight.plant.plc.link import Link
 from millsight.plant.plc.live import LiveTags
@@ -38,8 +39,6 @@ CONNECT_S = 5.0
 RETRY_S = 0.5
 CHECK_HEARTBEAT_S = 2.0
 CONNECTING = "connecting"
-
-log = logging.getLogger(__name__)
 
 
 class Links:
@@ -93,13 +92,16 @@ class Links:
             runner.run(self._keep_all())
 
     async def _keep_all(self) -> None:
-        tasks = [asyncio.create_task(self._keep(name)) for name in self._settings.links]
+        # Servers first: building one stalls the loop, and a client would take that for a silent PLC.
+        names = self._settings.links
+        tasks = [asyncio.create_task(self._keep(name)) for name in names if name in SERVERS]
         while any(self._problems.get(name) == CONNECTING for name in SERVERS):
             await asyncio.sleep(CYCLE_S)
+        tasks += [asyncio.create_task(self._keep(name)) for name in names if name not in SERVERS]
         self._listening.set()
         await self._stopping.wait()
         if tasks:
-            await asyncio.wait(tasks, timeout=ANSWER_S)
+            await asyncio.wait(tasks, timeout=2 * ANSWER_S)
 
     async def _keep(self, name: str) -> None:
         while not self._stopping.is_set():
@@ -121,7 +123,7 @@ class Links:
         while True:
             last, next_cycle = self._stopping.is_set(), self._loop.time() + CYCLE_S
             self._published[name].clear()
-            async with asyncio.timeout(None if name in SERVERS else ANSWER_S):
+            async with _within(None if name in SERVERS else ANSWER_S):
                 await link.write_results(self._tags.blocks)
                 await link.read_signals()
                 self._report(name, None)
@@ -142,7 +144,7 @@ class Links:
 
     def _report(self, name: str, problem: str | None) -> None:
         if problem != self._problems[name]:
-            log.log(logging.WARNING if problem else logging.INFO, "plc.%s: %s", name, problem or "up")
+            part_log(f"plc.{name}").log(logging.WARNING if problem else logging.INFO, "%s", problem or "up")
         self._problems[name] = problem
 
 
@@ -155,7 +157,8 @@ def check_links(settings: PlcSettings, tags: LiveTags) -> dict[str, str | None]:
             await _open(name, link)
             deadline = time.monotonic() + CHECK_HEARTBEAT_S + settings.signals.timeout_s
             while link.signalled:
-                await asyncio.wait_for(link.read_signals(), CONNECT_S)
+                async with _within(CONNECT_S):
+                    await link.read_signals()
                 if not (problem := tags.signal_problem()) or time.monotonic() > deadline:
                     return problem
                 await asyncio.sleep(CYCLE_S)
@@ -165,11 +168,13 @@ def check_links(settings: PlcSettings, tags: LiveTags) -> dict[str, str | None]:
             await _close(link)
         return None
 
-    async def check_all() -> list[str | None]:
-        return await asyncio.gather(*map(check, settings.links))
+    async def check_all() -> dict[str, str | None]:
+        servers = {name: await check(name) for name in settings.links if name in SERVERS}
+        clients = [name for name in settings.links if name not in SERVERS]
+        return servers | dict(zip(clients, await asyncio.gather(*map(check, clients)), strict=True))
 
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
-        return dict(zip(settings.links, runner.run(check_all()), strict=True))
+        return runner.run(check_all())
 
 
 def _new_link(name: str, settings: PlcSettings, tags: LiveTags) -> Link:
@@ -180,13 +185,26 @@ def _new_link(name: str, settings: PlcSettings, tags: LiveTags) -> Link:
 
 
 async def _open(name: str, link: Link) -> int | None:
-    async with asyncio.timeout(None if name in SERVERS else CONNECT_S):
+    async with _within(None if name in SERVERS else CONNECT_S):
         return await link.open()
 
 
 async def _close(link: Link) -> None:
     with suppress(Exception):
-        await asyncio.wait_for(link.close(), ANSWER_S)
+        async with _within(ANSWER_S):
+            await link.close()
+
+
+@asynccontextmanager
+async def _within(seconds: float | None) -> AsyncIterator[None]:
+    """`asyncio.timeout`, which alone lets asyncua's own kind of cancellation through to end the task."""
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except asyncio.CancelledError:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        raise TimeoutError from None
 
 
 def _describe(name: str, settings: PlcSettings, error: BaseException) -> str:

@@ -2,7 +2,6 @@
 
 import asyncio
 import ipaddress
-import logging
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from pymodbus.server import ModbusTcpServer
 from pymodbus.server.requesthandler import ServerRequestHandler
 from pymodbus.simulator import DataType, SimData, SimDevice
 
+from millsight.plant.logs import part_log
 from millsight.plant.plc.link import Link, require_free
 from millsight.plant.plc.settings import ModbusSettings
 from millsight.plant.plc.tags import BLOCK_REGISTERS, Block
@@ -21,8 +21,6 @@ READ_HOLDING, READ_INPUT = 3, 4
 WRITES = (6, 16)
 MAX_SILENCE_S = 600.0
 """A pulled cable leaves its connection open, and pymodbus takes no more than 100."""
-
-log = logging.getLogger(__name__)
 
 
 def to_registers(data: bytes | bytearray) -> list[int]:
@@ -102,7 +100,7 @@ class _GuardedServer(ModbusTcpServer):
         if not self._allowed_peers or any(peer in network for network in self._allowed_peers):
             return True
         if peer != self._last_refused:
-            log.warning("Modbus refused %s, which is not in allowed_peers", peer)
+            part_log("plc.modbus").warning("refused %s, which is not in allowed_peers", peer)
         self._last_refused = peer
         return False
 
