@@ -82,7 +82,11 @@ def _describe(fault: Any, cls: type[BaseModel]) -> str:
     if fault["type"] == "value_error":
         return f"{key}: {fault['ctx']['error']}".removeprefix(": ")
     message = "should be a table" if fault["type"] in ("model_type", "dataclass_type") else fault["msg"]
-    return f"{key}: {message.removeprefix('Input ')}, not {fault['input']!r:.60}"
+    value = fault["input"]
+    secret = isinstance(value, dict | list) or re.search(
+        "://|@|password|secret|token", f"{key} {value}", re.I
+    )
+    return f"{key}: {message.removeprefix('Input ')}" + ("" if secret else f", not {value!r:.60}")
 
 
 def _nearest_key(key: str, cls: type[BaseModel]) -> str:
@@ -101,6 +105,7 @@ def _syntax_hint(text: str, message: str) -> str:
     line = text.split("\n")[int(place[1]) - 1 if place else -1].strip()
     key = line.partition("=")[0].strip()
     hints = {
+        "\u00a0": "the line has a non-breaking space; type it again",
         r"=\s*-?\d+,\d+\s*(#|$)": "write decimals with a point",
         r"=.*[\u2018\u2019\u201c-\u201e]": "use straight quotes",
         r'=\s*".*\\': "put a Windows path in 'single quotes'",

@@ -3,7 +3,7 @@
 import bisect
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -19,6 +19,7 @@ REORDER_FRAMES = 8
 """How far a timestamp may be from its frame: encoders put fewer B-frames than this in a row."""
 MISSING_END_FRAMES = 2.5
 """Whole files end up to this many frames before the length that their header declares."""
+MAX_KEY_DISTANCE = 1000
 TRANSPORT_PACKET_BYTES = (188, 192, 204)
 
 
@@ -42,11 +43,17 @@ class Decoder:
                 f"{path}: {error.strerror if isinstance(error, PermissionError) else reason}"
             ) from None
         self.stream = self._video_stream()
+        # FFmpeg's HEVC decoder does not say when part of a frame is missing, nor do these containers.
+        self._hides_damage = self.stream.codec_context.name == "hevc" and self._container.format.name in (
+            "mpegts",
+            "hevc",
+        )
+        self._holed_pts: set[int | None] = set()
         self._timestamped = not self._container.format.flags & av.format.Flags.no_timestamps.value
         rate = self.stream.guessed_rate if self._timestamped else fps or self.stream.codec_context.framerate
-        if not (rate := rate or fps):
+        self.fps = float(rate or fps or 0)
+        if not self.fps:
             raise InputError(f"{path}: has neither timestamps nor a frame rate; give --fps")
-        self.fps = float(rate)
         self.frame_count = self.stream.frames or round(self._declared_s() * self.fps) or None
 
     def __enter__(self) -> Self:
@@ -67,7 +74,9 @@ class Decoder:
                     self._lost_at_s = max(self._end_s - self._start_s, 0)
                 continue
             for frame in frames:
-                sound = (sound or frame.key_frame) and not frame.is_corrupt
+                sound = (
+                    (sound or frame.key_frame) and not frame.is_corrupt and frame.pts not in self._holed_pts
+                )
                 yield frame, sound
 
     def timed_frames(self) -> Iterator[tuple[tuple[av.VideoFrame, bool], float]]:
@@ -105,6 +114,7 @@ class Decoder:
     def _packets(self) -> Iterator[av.Packet]:
         """The stream's packets, then an empty one that drains the decoder."""
         last_pts = None
+        since_key: deque[av.Packet] = deque(maxlen=MAX_KEY_DISTANCE)
         try:
             for packet in self._container.demux():
                 ours = packet.stream_index == self.stream.index
@@ -113,15 +123,36 @@ class Decoder:
                     self._extend(packet)
                 if ours and packet.size:
                     self._broke, last_pts = packet.is_corrupt, packet.pts
+                    if self._hides_damage:
+                        if packet.is_corrupt:
+                            self._holed_pts.add(packet.pts)
+                        if packet.is_keyframe:
+                            since_key.clear()
+                        since_key.append(packet)
                     yield packet
         except av.FFmpegError:
             self._broke = True
         if self._container.format.name == "mpegts":  # It declares no length, and no length for a frame.
             self._broke = all(self.path.stat().st_size % size for size in TRANSPORT_PACKET_BYTES)
+        self._broke = self._broke or self._last_is_cut(since_key)
         self._cut_pts = last_pts if self._broke else None
         drain = av.Packet()
         drain.stream, drain.time_base = self.stream, self.stream.time_base
         yield drain
+
+    def _last_is_cut(self, packets: Sequence[av.Packet]) -> bool:
+        """Decode the end again strictly. A whole file cannot be, as some cameras bend the standard."""
+        if not packets or not packets[0].is_keyframe:
+            return False
+        strict = av.CodecContext.create("hevc", "r")
+        strict.extradata, strict.thread_count = self.stream.codec_context.extradata, 1
+        strict.options = {"err_detect": "explode", "max_pixels": str(MAX_PIXELS)}
+        for count, packet in enumerate(packets, 1):
+            try:
+                strict.decode(packet)
+            except av.FFmpegError:
+                return count == len(packets) > 1
+        return False
 
     def _extend(self, packet: av.Packet) -> None:
         if (ticks := packet.dts if packet.pts is None else packet.pts) is not None:
@@ -135,7 +166,7 @@ class Decoder:
         text = self._container.format.name in ("tty", "bin")
         if text or not isinstance(stream, VideoStream) or not stream.codec_context:
             raise InputError(f"{self.path}: holds no video that can be decoded")
-        check_pixels(stream.width, stream.height, self.path)
+        check_pixels(stream.codec_context.width, stream.codec_context.height, self.path)
         stream.codec_context.thread_count = 1
         stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
         return stream

@@ -3,8 +3,10 @@
 import os
 import re
 import secrets
+import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from millsight.core.errors import ConfigError, InputError
@@ -29,7 +31,7 @@ def atomic(path: Path, inputs: Iterable[Path | None] = ()) -> Iterator[Path]:
     if path.exists() and not path.is_file():
         raise ConfigError(f"{path} is a folder or a device: name a file to write")
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{secrets.token_hex(6)}.part{path.suffix}")
+    temporary = path.with_name(f".{_tag(path)}{secrets.token_hex(4)}.part{path.suffix}")
     try:
         yield temporary
         temporary.replace(path)
@@ -39,6 +41,24 @@ def atomic(path: Path, inputs: Iterable[Path | None] = ()) -> Iterator[Path]:
         raise
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def discard_unfinished(paths: Iterable[Path]) -> None:
+    """Delete what killed processes left behind while they were writing any of `paths`."""
+    tags: dict[Path, set[str]] = defaultdict(set)
+    for path in paths:
+        tags[path.parent].add(_tag(path))
+    for folder, own in tags.items():
+        for leftover in folder.glob(".*.part*"):
+            if leftover.name[1:9] in own:
+                with suppress(OSError):
+                    leftover.unlink()
+
+
+def _tag(path: Path) -> str:
+    """Eight letters that a file shares with its temporary files, and with theirs."""
+    temporary = re.match(r"\.([0-9a-f]{8})[0-9a-f]{8}\.part", path.name)
+    return temporary[1] if temporary else f"{zlib.crc32(os.fsencode(path.name)):08x}"
 
 
 def check_size(path: Path, limit_mb: int) -> None:

@@ -9,6 +9,10 @@ from pathlib import Path
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".tif", ".tiff")
 LOSSY_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif")
+SUBSETS = ("train", "training", "val", "valid", "validation", "test", "testing")
+"""Folders that hold someone else's split, and are neither groups nor classes."""
+
+Judge = Callable[[Path], bool | None]
 
 _WORD = "(?:masks?|labels?|gt|ground[_ -]?truth|annotations?)"
 _MASK_STEM = re.compile(f"(?:(?:mask|label)[_-](.+))|(?:(.+)[_. -]{_WORD})")
@@ -50,7 +54,13 @@ def _without_role(folder: str) -> str:
     return _ROLE.sub("", plain(folder))
 
 
-def find_masks(pictures: Sequence[Path], root: Path, looks_like_mask: Callable[[Path], bool]) -> set[Path]:
+def mostly_masks(suspects: Sequence[Path], looks_like_mask: Judge) -> bool:
+    """A few files stand for all, so that an archive need not be decoded. A damaged one has no vote."""
+    votes = list(map(looks_like_mask, suspects[:: len(suspects) // 5 + 1]))
+    return votes.count(True) >= votes.count(False)
+
+
+def find_masks(pictures: Sequence[Path], root: Path, looks_like_mask: Judge) -> set[Path]:
     """The masks among the `pictures` under `root`. Names pick the suspects, and their looks decide."""
 
     @cache
@@ -65,12 +75,8 @@ def find_masks(pictures: Sequence[Path], root: Path, looks_like_mask: Callable[[
             named[folder].append(picture)
         else:
             twins[folder, stem].append(picture)
-    # A few stand for their folder, so that an archive's masks need not all be decoded.
     masks = {
-        mask
-        for suspects in named.values()
-        if any(map(looks_like_mask, suspects[:: len(suspects) // 3 + 1]))
-        for mask in suspects
+        mask for suspects in named.values() if mostly_masks(suspects, looks_like_mask) for mask in suspects
     }
     for same_name in twins.values():
         if len(same_name) > 1:

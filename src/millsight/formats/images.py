@@ -1,5 +1,6 @@
 """Still pictures: PNG, JPEG, BMP and TIFF, told apart by their contents."""
 
+import time
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +12,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
+from PIL.TiffImagePlugin import TiffImageFile
 
 from millsight.core.errors import ConfigError, InputError
 from millsight.core.geometry import Picture
@@ -21,12 +23,17 @@ MAX_PIXELS = 100_000_000
 MAX_IMAGE_MB = 1000
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF")
 JPEG_QUALITY = 90
+JPEG_HEADER_BYTES = 100_000
 BIT_DEPTHS = (10, 12, 14, 16)
 MASK_FLAT_SHARE = 0.7
 """At least this share of a mask's pixels equal their neighbour. Sensor noise keeps a frame far below."""
 MASK_LEVELS = 32
+SOFT_EDGE_PX = 25
+"""A mask's blurred edges are narrower than this, and steel against black is wider."""
 DEPTH_SAMPLE = 8
 """How many frames of a folder are decoded to learn how many of 16 bits its camera uses."""
+DEPTH_SAMPLE_S = 60
+"""How long that holds: a worker outlives a folder's contents."""
 
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
@@ -93,13 +100,13 @@ def write_image(path: Path, picture: Picture, inputs: Iterable[Path | None] = ()
 def _decode(path: Path, grey: bool) -> NDArray[Any]:
     """Grey or BGR, 8 or 16 bits."""
     with open_image(path) as image:
-        if image.format == "TIFF" and image.is_animated:
+        if isinstance(image, TiffImageFile) and image.is_animated:
             raise InputError(f"{path}: holds several pages; save each frame as its own file")
         grey = grey or image.mode == "LA"
-        contents = np.fromfile(path, np.uint8)
-    pixels = cv2.imdecode(
-        contents, cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_ANYCOLOR)
-    )
+        contents = path.read_bytes()
+        whole = _is_whole(contents, image.format)
+    flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_ANYCOLOR)
+    pixels = cv2.imdecode(np.frombuffer(contents, np.uint8), flags) if whole else None
     if pixels is None:
         raise InputError(f"{path}: the picture is damaged or cut short")
     if pixels.dtype not in (np.uint8, np.uint16):
@@ -107,10 +114,19 @@ def _decode(path: Path, grey: bool) -> NDArray[Any]:
     return pixels
 
 
+def _is_whole(contents: bytes, format_name: str | None) -> bool:
+    """Whether the closing marker is there. A JPEG whose end is still zeros decodes without complaint."""
+    if format_name == "JPEG":
+        end = contents.rfind(b"\xff\xd9")
+        # An EXIF thumbnail has an end of its own, after which the picture's own scan starts.
+        return end > 0 and contents.find(b"\xff\xda\x00", end, end + JPEG_HEADER_BYTES) < 0
+    return format_name != "PNG" or contents.rfind(b"IEND") > 0
+
+
 def _camera_depth(path: Path, pixels: NDArray[Any]) -> int:
     """The fewest bits that hold this frame and its camera's others, so that a dark frame stays dark."""
-    camera = _camera_of(pixels)
-    peaks = [peak for other, peak in _sample_peaks(path.parent.absolute()) if other == camera]
+    camera, age = _camera_of(pixels), time.monotonic() // DEPTH_SAMPLE_S
+    peaks = [peak for other, peak in _sample_peaks(path.parent.absolute(), age) if other == camera]
     return next(depth for depth in BIT_DEPTHS if not max([int(pixels.max()), *peaks]) >> depth)
 
 
@@ -121,7 +137,7 @@ def _camera_of(pixels: NDArray[Any]) -> tuple[int, int]:
 
 
 @lru_cache(maxsize=64)
-def _sample_peaks(folder: Path) -> list[tuple[tuple[int, int], int]]:
+def _sample_peaks(folder: Path, _age: float) -> list[tuple[tuple[int, int], int]]:
     frames = [file for file in list_files(folder, deep=False) if is_image_name(file.name)]
     peaks = []
     for index in np.linspace(0, len(frames) - 1, min(DEPTH_SAMPLE, len(frames)), dtype=int):
@@ -144,14 +160,17 @@ def find_images(path: Path, deep: bool = True) -> list[Path]:
     raise InputError(f"{path}: holds {'only masks' if masks else 'no PNG, JPEG, BMP or TIFF pictures'}")
 
 
-def looks_like_mask(path: Path) -> bool:
-    """Whether a picture was painted rather than taken: flat, in a few levels or in black and white."""
+def looks_like_mask(path: Path) -> bool | None:
+    """Whether a picture was painted rather than taken: flat, with few greys. None if it is damaged."""
     try:
         with open_image(path) as image:
             levels = np.asarray(image if len(image.getbands()) == 1 else image.convert("L"))
     except InputError:
-        return False
+        return None
     if np.mean(levels[:, 1:] == levels[:, :-1]) < MASK_FLAT_SHARE:
         return False
-    counts = np.bincount(levels.clip(0, 65535).astype(np.uint16).ravel())
-    return np.count_nonzero(counts) <= MASK_LEVELS or counts[16:240].sum() < 0.2 * levels.size
+    if levels.dtype != np.uint8:
+        return len(np.unique(levels)) <= MASK_LEVELS
+    greys = cv2.inRange(levels, np.array(32), np.array(223))
+    few = sum(map(bool, Image.fromarray(levels).histogram())) <= MASK_LEVELS
+    return few or not cv2.erode(greys, np.ones((SOFT_EDGE_PX, SOFT_EDGE_PX), np.uint8)).any()

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from millsight.formats.files import MEGABYTE, atomic
+from millsight.formats.files import MEGABYTE, atomic, discard_unfinished
 
 DECIMALS = 6
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
@@ -42,6 +42,7 @@ def write_table(
             _to_parquet(temporary, columns)
         else:
             _mark_if_not_ascii(temporary)
+    discard_unfinished([path])
 
 
 def is_parquet_name(path: Path) -> bool:

@@ -203,7 +203,7 @@ def _open_text(path: Path, source: Path | bytes, names: Collection[str]) -> Tabl
     filled = [number for number, line in enumerate(lines) if line.strip()] or [0]
     number, delimiter = max(((number, delimiter) for number in filled for delimiter in DELIMITERS), key=fit)
     header = _split(lines[number], delimiter)
-    beside = [_split(line, delimiter) for line in lines[max(number - 3, 0) : number + 4]]
+    beside = [_split(line, delimiter) for line in lines[number + 1 : number + 4] + lines[:number][-3:]]
     beside = [row for row in beside if len(row) == len(header) and not re.match(r"\s*-?\d", row[0])]
     cells = pl.scan_csv(
         source.absolute() if isinstance(source, Path) else source,

@@ -71,16 +71,16 @@ class FrameConverter:
         self._aspect = stream.sample_aspect_ratio or 1
         self._reformatter = VideoReformatter()
         self._size: tuple[int, int] | None = None
-        self._matrix = np.eye(2)
+        self._matrix = [[1, 0], [0, 1]]
 
     def __call__(self, frame: av.VideoFrame) -> Picture:
         if self._size is None:
             self._size = round(frame.width * self._aspect), frame.height
             check_pixels(*self._size, "the video")
             if matrix := frame.side_data.get("DISPLAYMATRIX"):
-                self._matrix = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)[:2, :2]
-        picture = self._reformatter.reformat(frame, *self._size, "rgb24", threads=1).to_ndarray()
-        (x_to_x, x_to_y), (y_to_x, y_to_y) = self._matrix.tolist()
+                self._matrix = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)[:2, :2].tolist()
+        picture: Picture = self._reformatter.reformat(frame, *self._size, "rgb24", threads=1).to_ndarray()
+        (x_to_x, x_to_y), (y_to_x, y_to_y) = self._matrix
         if abs(x_to_y) > abs(x_to_x):
             picture, x_to_x, y_to_y = cv2.transpose(picture), y_to_x, x_to_y
         if x_to_x < 0:
@@ -149,11 +149,12 @@ def write_video(
     with atomic(path, inputs) as temporary, av.open(temporary, "w") as container:
         rate = Fraction(fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, {"crf": str(crf), "preset": "veryfast"})
-        stream.width, stream.height = width + width % 2, height + height % 2
-        stream.codec_context.time_base, stream.codec_context.thread_count = Fraction(1, TICKS_PER_S), 1
+        encoder = stream.codec_context
+        encoder.width, encoder.height = width + width % 2, height + height % 2
+        encoder.time_base, encoder.thread_count = Fraction(1, TICKS_PER_S), 1
 
         def write(picture: Picture, time_s: float) -> None:
-            even = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+            even: Picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
             frame = av.VideoFrame.from_ndarray(even, "gray" if even.ndim == 2 else "rgb24")
             frame.pts = round(time_s * TICKS_PER_S)
             container.mux(stream.encode(frame))

@@ -8,7 +8,9 @@ from millsight.formats.labels.marks import Label, Mark, Outline, alternating, as
 
 
 def read(path: Path, document: Any) -> list[Label]:
-    kinds = {str(category["id"]): str(category["name"]) for category in document.get("categories") or ()}
+    kinds = {
+        str(category["id"]): str(category["name"] or "") for category in document.get("categories") or ()
+    }
     marks: dict[str, list[Mark]] = {str(image["id"]): [] for image in document["images"]}
     if len(marks) < len(document["images"]):
         raise ValueError("two images have the same id")
@@ -37,8 +39,8 @@ def _marks(kind: str, annotation: Any) -> list[Mark]:
     polygons = shape if all(isinstance(part, list) for part in shape) else [shape]
     if any(polygons):
         return [Outline(kind, as_points(polygon)) for polygon in polygons if polygon]
-    x, y, width, height = as_points(annotation["bbox"]).ravel()
-    return [Outline(kind, rectangle(x, y, x + width, y + height))]
+    corner, size = as_points(annotation["bbox"])
+    return [Outline(kind, rectangle(*corner, *(corner + size)))]
 
 
 def unpack_runs(text: str) -> list[int]:

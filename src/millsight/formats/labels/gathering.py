@@ -7,7 +7,7 @@ from pathlib import Path
 
 from millsight.core.errors import InputError
 from millsight.core.progress import progress
-from millsight.formats.image_names import is_image_name, own_folders, plain
+from millsight.formats.image_names import SUBSETS, is_image_name, own_folders, plain
 from millsight.formats.labels import masks
 from millsight.formats.labels.class_names import find_name_file, means_nothing
 from millsight.formats.labels.marks import DEFAULT_CLASS, Label, Mark
@@ -25,7 +25,7 @@ class Gathered:
     labels: dict[Path, list[Label]]
     """For each frame that has any: one label, or a mask for each class."""
     formats: list[str]
-    unmatched: list[Label]
+    unmatched: list[str]
     empty: bool
     """Whether no label has anything in it."""
 
@@ -34,7 +34,11 @@ def gather(path: Path, files: Sequence[Path], images: Path, frames: Sequence[Pat
     """`files` are those under `path`, and `frames` those under `images`."""
     found = read_label_files(files)
     # Pictures that passed for frames are masks after all if the labels' path singles them out.
-    known = set() if images.resolve() in path.resolve().parents else {frame.resolve() for frame in frames}
+    known = (
+        set()
+        if not found and images.resolve() in path.resolve().parents
+        else {frame.resolve() for frame in frames}
+    )
     if mask_labels := masks.find_masks(
         [f for f in files if is_image_name(f.name) and f.resolve() not in known]
     ):
@@ -62,7 +66,7 @@ def gather(path: Path, files: Sequence[Path], images: Path, frames: Sequence[Pat
         for frame, own in by_frame.items():
             if not any(label.marks for label in labels.get(frame, ())):
                 labels[frame] = own if name == MASKS else [_only(own, frame)]
-    return Gathered(lookup, labels, formats, unmatched, empty)
+    return Gathered(lookup, labels, formats, [label.names[0].lstrip("/") for label in unmatched], empty)
 
 
 def _read_masks(pairs: Sequence[tuple[Label, Path]], base: Path) -> list[tuple[Label, Path]]:
@@ -83,9 +87,7 @@ def _read_masks(pairs: Sequence[tuple[Label, Path]], base: Path) -> list[tuple[L
 
 
 def _class_folders(pairs: Sequence[tuple[Label, Path]], base: Path) -> Mapping[Path, str]:
-    """If a frame has several masks, the folder that a mask does not share with its frame is its class."""
-    if len({frame for _, frame in pairs}) == len(pairs):
-        return {}
+    """A folder that a mask does not share with its frame is its class, if the masks lie in several such."""
     folders = {}
     for label, frame in pairs:
         shared = own_folders(frame.absolute().parent.parts)
@@ -93,7 +95,8 @@ def _class_folders(pairs: Sequence[tuple[Label, Path]], base: Path) -> Mapping[P
             name for name in own_folders(label.source.parent.relative_to(base).parts) if name not in shared
         ]:
             folders[label.source] = extra[-1]
-    return folders
+    several = len({frame for _, frame in pairs}) < len(pairs)
+    return folders if several or len(set(folders.values()) - set(SUBSETS)) > 1 else {}
 
 
 def _tidied(label: Label, spellings: dict[str, str]) -> Label:

@@ -27,6 +27,8 @@ def read_index(path: Path, images: Path, frames: Frames) -> Index:
     rows: dict[Path, tuple[bool | None, str | None]] = {}
     missing = []
     for row in table.iter_rows(named=True):
+        if row["image"] is None and row.get("defective") is None:
+            continue
         if row["image"] is None:
             raise InputError(f"{path}: a row names no image")
         name = row["image"].replace("\\", "/")
@@ -34,8 +36,8 @@ def read_index(path: Path, images: Path, frames: Frames) -> Index:
         frame = next(filter(None, (by_path.get(_key(place)) for place in places)), None)
         if frame is None and any(map(os.path.isfile, places)):
             continue
-        if frame is None and (found := frames.find(name, path)) and (found[1] or not found[2]):
-            frame = found[0]
+        if frame is None and (hit := frames.find(name, path)) and (hit.agreeing or not hit.own_folders):
+            frame = hit.frame
         said = row.get("defective"), row.get("group") and plain(row["group"])
         if frame is None:
             missing.append(name)

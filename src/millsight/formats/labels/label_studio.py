@@ -24,10 +24,10 @@ from millsight.formats.labels.marks import (
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 
 
-def read(path: Path, tasks: Any) -> list[Label]:
+def read(path: Path, document: Any) -> list[Label]:
     """Of a task's annotations the one marked as ground truth counts, or else the newest."""
     labels = []
-    for task in tasks:
+    for task in document if isinstance(document, list) else [document]:
         if done := [one for one in task["annotations"] if not one.get("was_cancelled")]:
             best = max(
                 reversed(done), key=lambda one: (bool(one.get("ground_truth")), one.get("updated_at") or "")
@@ -78,14 +78,14 @@ def _marks(kind: str, result: Any) -> list[Mark]:
     def pixels(*names: str) -> list[float]:
         return (as_points([value[name] for name in names]) * size / 100).ravel().tolist()
 
-    shape = result["type"].removesuffix("labels")
+    shape, degrees = result["type"].removesuffix("labels"), float(value.get("rotation") or 0)
     match shape:
         case "rectangle":
             x, y, width, height = pixels("x", "y", "width", "height")
-            points = turned(rectangle(x, y, x + width, y + height), value.get("rotation", 0), (x, y))
+            points = turned(rectangle(x, y, x + width, y + height), degrees, (x, y))
         case "ellipse":
             x, y, *radii = pixels("x", "y", "radiusX", "radiusY")
-            points = turned(ellipse(x, y, *radii), value.get("rotation", 0), (x, y))
+            points = turned(ellipse(x, y, *radii), degrees, (x, y))
         case "polygon":
             points = as_points(value["points"]) * size / 100
         case "keypoint":

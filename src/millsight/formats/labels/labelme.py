@@ -22,7 +22,7 @@ def read(path: Path, document: Any) -> list[Label]:
 
 
 def _marks(shape: Any, path: Path) -> list[Mark]:
-    kind, points = str(shape["label"]), as_points(shape["points"])
+    kind, points = str(shape["label"] or ""), as_points(shape["points"])
     match shape.get("shape_type") or "polygon":
         case "polygon" | "oriented_rectangle" | "rotation":
             return [Outline(kind, points)]

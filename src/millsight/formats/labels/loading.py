@@ -7,7 +7,7 @@ from typing import Literal
 
 from millsight.core.errors import ConfigError, InputError
 from millsight.formats.files import list_files
-from millsight.formats.image_names import own_folders
+from millsight.formats.image_names import SUBSETS, own_folders
 from millsight.formats.images import find_images, image_size
 from millsight.formats.labels.class_names import means_nothing
 from millsight.formats.labels.examples import Audit, Example, LabelledSet, some_of
@@ -17,9 +17,6 @@ from millsight.formats.labels.marks import DEFAULT_CLASS, Label, Outline, Size
 from millsight.formats.labels.matching import Frames
 from millsight.formats.labels.sources import TABLE_SUFFIXES
 from millsight.formats.text_tables import open_table
-
-SUBSETS = ("train", "training", "val", "valid", "validation", "test", "testing")
-"""Folders that hold someone else's split, not frames that belong together."""
 
 
 def load_labelled(
@@ -37,41 +34,29 @@ def load_labelled(
         selection = read_index(index, images, found.frames) if index else verdicts
     else:
         found = gather(labels, files, images, frames)
-        selection = verdicts = (
-            read_index(index, images, found.frames)
-            if index
-            else Index(list(found.frames.paths), None, None, [])
-        )
+        selection = verdicts = _select(index, images, found.frames)
         _check_usable(found, labels, verdicts)
     known = verdicts.defective or {}
-    audit = Audit(
-        len(found.frames.paths),
-        found.formats,
-        unmatched=[label.names[0].lstrip("/") for label in found.unmatched],
-    )
     shapes = any(label.marks for own in found.labels.values() for label in own)
-    classes = {
-        frame: _classes(found.labels.get(frame, []), known.get(frame), shapes) for frame in selection.frames
-    }
-    missing = [frame for frame in classes if classes[frame] is None and frame not in known]
+    judged: dict[Path, tuple[str, ...]] = {}
+    missing = []
+    for frame in selection.frames:
+        if (classes := _classes(found.labels.get(frame, []), known.get(frame), shapes)) is not None:
+            judged[frame] = classes
+        elif frame not in known:  # which would mean that the index calls it unknown
+            missing.append(_name(frame, images))
+            if unlabelled == "clean":
+                judged[frame] = ()
     if missing and unlabelled is None:
         raise ConfigError(
-            f"{len(missing)} of {len(classes)} frames have no label "
-            f"({some_of([_name(frame, images) for frame in missing])}): "
+            f"{len(missing)} of {len(selection.frames)} frames have no label ({some_of(missing)}): "
             "say what that means with --unlabelled clean|skip, or list the frames in --index FILE"
         )
-    if unlabelled == "clean":
-        classes |= dict.fromkeys(missing, ())
+    audit = Audit(len(found.frames.paths), found.formats, unmatched=found.unmatched)
     audit.overruled = [
-        _name(frame, images) for frame in classes if classes[frame] and known.get(frame) is False
+        _name(frame, images) for frame in judged if judged[frame] and known.get(frame) is False
     ]
-    _add_examples(
-        audit,
-        images,
-        selection,
-        {frame: kinds for frame, kinds in classes.items() if kinds is not None},
-        found.labels,
-    )
+    _add_examples(audit, images, selection, judged, found.labels)
     return LabelledSet(audit, list(dict.fromkeys([*frames, *files, *filter(None, [index])])))
 
 
@@ -79,15 +64,16 @@ def load_all_good(images: Path, index: Path | None = None) -> LabelledSet:
     """The frames under `images` as clean examples; with an index, only those that it calls clean."""
     images = images.absolute()
     frames = find_images(images)
-    selection = read_index(index, images, Frames(frames)) if index else Index(frames, None, None, [])
-    good = [
-        frame
-        for frame in selection.frames
-        if selection.defective is None or selection.defective[frame] is False
-    ]
+    selection = _select(index, images, Frames(frames))
+    known = selection.defective
+    good = [frame for frame in selection.frames if known is None or known[frame] is False]
     audit = Audit(len(frames), ["all good"])
     _add_examples(audit, images, selection, dict.fromkeys(good, ()), {})
     return LabelledSet(audit, [*frames, *filter(None, [index])])
+
+
+def _select(index: Path | None, images: Path, frames: Frames) -> Index:
+    return read_index(index, images, frames) if index else Index(list(frames.paths), None, None, [])
 
 
 def _is_index(path: Path) -> bool:
@@ -100,8 +86,7 @@ def _check_usable(found: Gathered, labels: Path, index: Index) -> None:
         return
     if not found.labels:
         raise InputError(
-            f"{labels}: no label is for any of the frames; "
-            f"the labels name {some_of([label.names[0].lstrip('/') for label in found.unmatched])}"
+            f"{labels}: no label is for any of the frames; the labels name {some_of(found.unmatched)}"
         )
     if found.empty:
         raise InputError(
@@ -155,20 +140,16 @@ def _add_examples(
 
 
 def _misfit(label: Label, size: Size) -> str | None:
-    if label.size and label.size != size:
-        in_fractions = all(isinstance(mark, Outline) and mark.relative for mark in label.marks)
-        if not (
-            label.marks
-            and in_fractions
-            and math.isclose(label.size[0] * size[1], label.size[1] * size[0], rel_tol=0.01)
-        ):
-            turned = "; was the frame's EXIF rotation ignored?" if label.size == size[::-1] else ""
-            return f"{label.source.name} is for {label.size[0]}x{label.size[1]}{turned}"
-    return (
-        None
-        if all(mark.fits(size) for mark in label.marks)
-        else f"{label.source.name} has a mark outside that"
-    )
+    """Why a label cannot be for a frame of this size. One in fractions outlives resizing."""
+    width, height = label.size or size
+    scales = label.marks and all(isinstance(mark, Outline) and mark.relative for mark in label.marks)
+    same_shape = math.isclose(width * size[1], height * size[0], rel_tol=0.01)
+    if (width, height) != size and not (scales and same_shape):
+        turned = "; was the frame's EXIF rotation ignored?" if (height, width) == size else ""
+        return f"{label.source.name} is for {width}x{height}{turned}"
+    if not all(mark.fits(size) for mark in label.marks):
+        return f"{label.source.name} has a mark outside that"
+    return None
 
 
 def _name(frame: Path, images: Path) -> str:

@@ -1,5 +1,6 @@
 """One mask file as levels: a grey value, or a colour packed into one number."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,13 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
+from millsight.core.geometry import Box
 from millsight.formats.images import open_image
 from millsight.formats.labels.marks import Mark, Mask, Size
 
 COLOUR = 1 << 24
 """Levels from here up are colours."""
 WHITE = 255
-MAX_CLASS_LEVELS = 64
+FAINT = 32
+"""Greys below this are class numbers or, in a soft mask, noise."""
 
 
 @dataclass(frozen=True)
@@ -51,26 +54,11 @@ class Painted(Mark):
 def survey(path: Path) -> Survey:
     with open_image(path) as image:
         levels, lossy = _levels(image), image.format == "JPEG"
-        palette = (
-            dict(zip(_palette_levels(image).tolist()[::-1], range(255, -1, -1), strict=True))
-            if image.mode == "P"
-            else {}
-        )
-    x, y, width, height = cv2.boundingRect((levels != 0).view(np.uint8))
-    marked = levels[y : y + height, x : x + width]
-    if not marked.size:
-        return Survey(levels.shape[::-1], {0: levels.size}, frozenset(), palette, lossy)
-    counts = _count(marked)
-    counts[0] = counts.get(0, 0) + levels.size - marked.size
-    steps = cv2.morphologyEx(
-        marked if marked.dtype == np.uint8 else marked.astype(np.float64),
-        cv2.MORPH_GRADIENT,
-        np.ones((3, 3), np.uint8),
-        borderValue=(0,),
-        borderType=cv2.BORDER_CONSTANT,
-    )
-    solid = frozenset(_count(marked[steps == 0]))
-    return Survey(levels.shape[::-1], {level: n for level, n in counts.items() if n}, solid, palette, lossy)
+        palette = _palette_levels(image).tolist() if image.mode == "P" else []
+    marked = Box(*cv2.boundingRect((levels != 0).view(np.uint8))).crop(levels)
+    counts = _count(marked) + Counter({0: levels.size - marked.size})
+    places = {level: palette.index(level) for level in counts if level in palette}
+    return Survey(levels.shape[::-1], counts, _solid(marked), places, lossy)
 
 
 def rgb(level: int) -> tuple[int, int, int]:
@@ -80,32 +68,30 @@ def rgb(level: int) -> tuple[int, int, int]:
     return grey, grey, grey
 
 
-def _count(levels: NDArray[Any]) -> dict[int, int]:
-    if levels.dtype == np.uint8:
-        return (
-            {level: n for level, n in enumerate(Image.fromarray(levels).histogram()) if n}
-            if levels.size
-            else {}
-        )
+def _count(levels: NDArray[Any]) -> Counter[int]:
+    if levels.dtype == np.uint8 and levels.size:
+        return +Counter(dict(enumerate(Image.fromarray(levels).histogram())))
     values, counts = np.unique_counts(levels)
-    return dict(zip(values.tolist(), counts.tolist(), strict=True))
+    return Counter(dict(zip(values.tolist(), counts.tolist(), strict=True)))
+
+
+def _solid(levels: NDArray[Any]) -> frozenset[int]:
+    across = (levels[:, :-2] == levels[:, 1:-1]) & (levels[:, 2:] == levels[:, 1:-1])
+    middle = levels[1:-1, 1:-1]
+    down = (levels[:-2, 1:-1] == middle) & (levels[2:, 1:-1] == middle)
+    return frozenset(_count(middle[across[:-2] & across[1:-1] & across[2:] & down]))
 
 
 def _levels(image: Image.Image) -> NDArray[Any]:
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode == "P":
-        table = _palette_levels(image)
-        return table[np.asarray(image)]
-    if len(image.getbands()) == 1:
-        levels = np.asarray(image.convert("L") if image.mode == "1" else image)
-        return (
-            levels
-            if levels.dtype == np.uint8
-            else np.rint(levels * WHITE if levels.dtype.kind == "f" and levels.max() <= 1 else levels).astype(
-                np.int32
-            )
-        )
-    return _packed(np.asarray(image.convert("RGBA")))
+        return cv2.LUT(np.asarray(image), _palette_levels(image))
+    if len(image.getbands()) > 1:
+        return _packed(np.asarray(image.convert("RGBA")))
+    levels = np.asarray(image.convert("L") if image.mode == "1" else image)
+    if levels.dtype.kind == "f":
+        levels = np.rint(levels * WHITE if levels.max() <= 1 else levels)
+    return levels if levels.dtype == np.uint8 else levels.astype(np.int32)
 
 
 def _palette_levels(image: Image.Image) -> NDArray[Any]:
@@ -116,13 +102,10 @@ def _palette_levels(image: Image.Image) -> NDArray[Any]:
 
 def _packed(pixels: NDArray[np.uint8]) -> NDArray[Any]:
     """Levels from RGBA. On a transparent sheet whatever is opaque is painted, even in black."""
-    red, green, blue, alpha = cv2.split(pixels)
-    grey = (red == green) & (green == blue)
-    levels = (
-        red
-        if grey.all()
-        else np.where(grey, red, COLOUR | red.astype(np.int32) << 16 | green.astype(np.int32) << 8 | blue)
-    )
+    red, green, blue, alpha = np.moveaxis(pixels, 2, 0)
+    levels = np.ascontiguousarray(red)
+    if not (grey := (red == green) & (green == blue)).all():
+        levels = np.where(grey, red, COLOUR | red.astype(np.int32) << 16 | green.astype(np.int32) << 8 | blue)
     if alpha.min():
         return levels
     opaque = alpha > alpha.max() // 2

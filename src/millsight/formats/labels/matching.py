@@ -1,8 +1,11 @@
 """Finding the frame that each label is for."""
 
+import heapq
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from millsight.core.errors import InputError
@@ -21,16 +24,48 @@ class Frames:
             for start in range(len(parts)):
                 self._by_ending[parts[start:]].append(path)
 
-    def find(self, name: str, source: Path, base: Path | None = None) -> tuple[Path, int, int] | None:
-        """The frame, how many of the name's folders agree with it, and how many the name has below `base`."""
+    def find(self, name: str, source: Path, base: Path | None = None) -> "Hit | None":
+        """What a name in `source` points to. The folders of `source` below `base` are part of the name."""
         *stated, file = re.split(r"[\\/]", name.strip())
         above = source.absolute().parent
-        own = own_folders([*above.relative_to((base or above).absolute()).parts, *stated])
-        parts = (*own_folders([*above.parts, *stated]), _stem(file))
-        for start in range(len(parts)):
-            if found := self._by_ending.get(parts[start:]):
-                return _likeliest(found, file, parts, source), min(len(parts) - start - 1, len(own)), len(own)
+        own = len(own_folders([*above.relative_to((base or above).absolute()).parts, *stated]))
+        folders = own_folders([*above.parts, *stated])
+        for start in range(len(folders) + 1):
+            if found := self._by_ending.get((*folders[start:], _stem(file))):
+                return Hit(source, file, folders, own, min(len(folders) - start, own), found)
         return None
+
+
+@dataclass(frozen=True)
+class Hit:
+    """The frames that a name fits."""
+
+    source: Path
+    file: str
+    folders: list[str]
+    own_folders: int
+    """How many of the folders are part of the name."""
+    agreeing: int
+    """How many of those the frames share, counted from the innermost."""
+    frames: list[Path]
+
+    @cached_property
+    def frame(self) -> Path:
+        if len(self.frames) == 1:
+            return self.frames[0]
+        wanted = {*self.folders, *re.split(r"[\W_]", plain(self.source.stem))}  # as in instances_train.json
+
+        def fit(frame: Path) -> tuple[int, bool]:
+            shared = wanted.intersection(own_folders(frame.absolute().parent.parts))
+            return len(shared), plain(frame.name) == plain(self.file)
+
+        best, second = heapq.nlargest(2, self.frames, fit)
+        if fit(best) == fit(second):
+            raise InputError(
+                f"{self.source}: {self.file} could be {best} or {second}; "
+                "put the labels in folders that mirror the frames', or name the folder with the frame"
+            )
+        return best
 
 
 def match(labels: Sequence[Label], frames: Frames, base: Path) -> list[tuple[Label, Path]]:
@@ -39,39 +74,22 @@ def match(labels: Sequence[Label], frames: Frames, base: Path) -> list[tuple[Lab
         return numbered
     found = []
     for label in labels:
-        tries = ((rank, frames.find(name, label.source, base)) for rank, name in enumerate(label.names))
-        if hit := next(((rank, *hit) for rank, hit in tries if hit), None):
-            found.append((label, *hit))
+        for rank, name in enumerate(label.names):
+            if hit := frames.find(name, label.source, base):
+                found.append((label, rank, hit))
+                break
     # Where labels mirror the frames' folders, one from another folder is for another frame of the same name.
-    mirrored = max((agreeing for *_, agreeing, _ in found), default=0)
-    found = [hit for hit in found if hit[3] >= min(mirrored, hit[4])]
-    by_own_name = {frame for _, rank, frame, *_ in found if rank == 0}
-    pairs = [(label, frame) for label, rank, frame, *_ in found if rank == 0 or frame not in by_own_name]
+    mirrored = max((hit.agreeing for *_, hit in found), default=0)
+    found = [
+        (label, rank, hit) for label, rank, hit in found if hit.agreeing >= min(mirrored, hit.own_folders)
+    ]
+    by_own_name = {hit.frame for _, rank, hit in found if rank == 0}
+    pairs = [(label, hit.frame) for label, rank, hit in found if rank == 0 or hit.frame not in by_own_name]
     return pairs or _by_number(labels, frames.paths)
 
 
 def _stem(name: str) -> str:
     return stem_of(name).replace(" ", "_")  # as labelling tools rename uploads
-
-
-def _likeliest(frames: list[Path], file: str, folders: Iterable[str], source: Path) -> Path:
-    if len(frames) == 1:
-        return frames[0]
-    wanted = {*folders, *re.split(r"[\W_]", plain(source.stem))}  # instances_train.json is for train/
-    fits = {
-        frame: (
-            len(wanted.intersection(own_folders(frame.absolute().parent.parts))),
-            plain(frame.name) == plain(file),
-        )
-        for frame in frames
-    }
-    best, second = sorted(frames, key=fits.__getitem__, reverse=True)[:2]
-    if fits[best] == fits[second]:
-        raise InputError(
-            f"{source}: {file} could be {best} or {second}; "
-            "put the labels in folders that mirror the frames', or name the folder with the frame"
-        )
-    return best
 
 
 def _number(name: str) -> int | None:

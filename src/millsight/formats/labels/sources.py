@@ -77,7 +77,7 @@ def _read_json(path: Path) -> Found:
     first = document[0] if isinstance(document, list) and document else document
     keys = set(first) if isinstance(first, dict) else set()
     if keys >= {"data", "annotations"}:
-        name, reader, document = "Label Studio", label_studio.read, [first] if first is document else document
+        name, reader = "Label Studio", label_studio.read
     elif keys >= {"annotator", "annotation_id"}:
         raise InputError(f"{path}: is Label Studio's JSON-MIN; export the project as JSON")
     elif keys >= {"images", "annotations"}:
@@ -104,10 +104,10 @@ def _read_xml(path: Path) -> Found:
 
 
 def _read_yolo(path: Path, names_for: Callable[[Path], dict[int, str]]) -> Found:
-    if path.stem.lower().startswith(("readme", "licen")) or not yolo.recognises(text := read_text(path)):
+    if path.stem.lower().startswith(("readme", "licen")) or not yolo.recognises(path):
         return None
     with _as("YOLO", path):
-        return "YOLO", yolo.read(path, text, names_for(path.parent))
+        return "YOLO", yolo.read(path, read_text(path), names_for(path.parent))
 
 
 def _read_table(path: Path) -> Found:

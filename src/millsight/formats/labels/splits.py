@@ -73,7 +73,7 @@ def _tally(items: Sequence[Grouped]) -> tuple[NDArray[np.intp], list[str], NDArr
             raise ConfigError(
                 f"nearly all that is {name} is {where}, which cannot be on both sides of a split; {ADVICE}"
             )
-    used = counts.any(axis=0)
+    used = counts.sum(axis=0) > 0
     return (
         groups,
         [name for name, kept in zip(["labelled", "clean", *kinds], used, strict=True) if kept],

@@ -9,11 +9,14 @@ from millsight.formats.labels.marks import Label, Outline, as_points, rectangle
 # Boxes that hang a little over the border are common; numbers past this are pixels or percentages.
 MAX_OVERHANG = 0.5
 
-_SHAPE_LINE = re.compile(r"^[ \t]*(\d+|\w+(?=([ \t]+[-.,\deE]+){4}))[ \t,;]+[-.\d]", re.MULTILINE)
+_SHAPE_LINE = re.compile(rb"^[ \t]*(\d+[ \t,;]+[-.\d]|[\w.-]+([ \t]+[-.,\deE]+){4})", re.MULTILINE)
 
 
-def recognises(text: str) -> bool:
-    return not text.strip() or bool(_SHAPE_LINE.search(text))
+def recognises(path: Path) -> bool:
+    """Whether a text file starts with shapes, or is blank. One in UTF-16 counts, so that it is not lost."""
+    with path.open("rb") as file:
+        head = file.read(4096).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+    return not head.strip() or bool(_SHAPE_LINE.search(head))
 
 
 def read(path: Path, text: str, class_names: Mapping[int, str]) -> list[Label]:

@@ -15,25 +15,33 @@ from millsight.formats.text_tables import LINE, Table, column_key
 
 TIME_NAMES = ("time_s", "time", "timestamp", "datetime", "time_ms", "zeit", "uhrzeit", "seconds", "t")
 MIN_PERIOD_S = 5e-5
-"""No mill recorder is faster. A spreadsheet's dates, which count days, would seem to be."""
+"""No mill recorder is faster."""
+_IBA_ID = re.compile(r"\[\d+[:.]\d+\]")
 
 log = logging.getLogger(__name__)
 
 
+def column_names(table: Table) -> list[str]:
+    """Each column's name. Where ibaAnalyzer puts a name below a signal's id, it is that."""
+    named = ([cell.strip() for cell in cells if cell.strip()] for cells in table.headings)
+    return [cells[1] if cells[1:] and _IBA_ID.fullmatch(cells[0]) else cells[0] for cells in named if cells]
+
+
 def read(table: Table, settings: SignalLogSettings) -> Samples:
-    names = [cells[0].strip() for cells in table.headings]
-    signals = find_signals(table, settings, table.find, names)
+    signals = find_signals(table, settings, table.find, column_names(table))
     time = _time_column(table, settings)
     frame = _data_rows(table, time, signals)
-    units = table.units(time) | ({"ms"} if column_key(names[time]) == "timems" else set())
+    units = table.units(time) | ({"ms"} if column_key(table.headings[time][0]) == "timems" else set())
     samples = Samples(table, settings, read_times(table, frame, units, settings))
     order = time_order(samples.seconds, frame[LINE].to_numpy(), table.path)
     times_s = samples.seconds[order]
     values = {name: samples.values(frame, name, table.units(column)) for name, column in signals.items()}
 
     gates = [values[name].fill_null(strategy="forward").fill_null(-1) for name in GATES if name in values]
-    states = sum(4**place * gate.fill_nan(2).to_numpy() for place, gate in enumerate(gates))
-    periodic = not gates or is_periodic(np.asarray(states))
+    states = sum(
+        (4**place * gate.fill_nan(2).to_numpy() for place, gate in enumerate(gates)), np.zeros(len(frame))
+    )
+    periodic = is_periodic(times_s, states[order])
     if periodic:
         _check_resolution(table, times_s)
     silences = find_silences(times_s, periodic, settings)
@@ -49,7 +57,9 @@ def read(table: Table, settings: SignalLogSettings) -> Samples:
         if not len(own) and name in GATES:
             raise InputError(f"{table.path}: its {name} column is empty")
         if periodic and column.has_nulls() and name in GATES:
-            own_silences = np.vstack([silences, find_silences(own_times_s, is_periodic(own), settings)])
+            own_silences = np.vstack(
+                [silences, find_silences(own_times_s, is_periodic(own_times_s, own), settings)]
+            )
         samples.tracks[name] = Track.of(own_times_s, own, own_silences)
     return samples
 
@@ -59,7 +69,7 @@ def _time_column(table: Table, settings: SignalLogSettings) -> int:
         column = table.find(settings.time_s)
     elif (column := table.find(*TIME_NAMES)) is None:
         # ibaAnalyzer puts the time first, above or beside signal ids such as [3:1] and [3.1].
-        ids = any(re.fullmatch(r"\[\d+[:.]\d+\]", cell) for cells in table.headings for cell in cells)
+        ids = any(_IBA_ID.fullmatch(cell) for cells in table.headings for cell in cells)
         column = 0 if ids else table.find("date")
     if column is None:
         table.missing(

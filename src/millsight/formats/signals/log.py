@@ -12,7 +12,7 @@ from millsight.formats.signals import columns, wincc
 from millsight.formats.signals.samples import GATES, SIGNALS
 from millsight.formats.signals.settings import SignalLogSettings
 from millsight.formats.signals.tracks import Track
-from millsight.formats.text_tables import open_table
+from millsight.formats.text_tables import Table, open_table
 
 ROUNDING_S = 2e-5
 """A row counts for a frame that it follows by only the rounding of dates to floats."""
@@ -56,8 +56,7 @@ def read_signal_log(path: Path, settings: SignalLogSettings, offset_s: float | N
     """`offset_s`, the log's time at the video's first frame, overrides the settings' way of lining up."""
     if offset_s is not None and not math.isfinite(offset_s):
         raise ConfigError(f"the signal offset must be a number of seconds, not {offset_s}")
-    names = [getattr(settings, name) or name for name in ("time_s", *SIGNALS)]
-    table = open_table(path, [*names, *columns.TIME_NAMES, *wincc.COLUMNS], settings.encoding)
+    table = _open(path, settings)
     samples = (wincc if wincc.is_wincc(table) else columns).read(table, settings)
     if absent := [name for name in GATES if name not in samples.tracks]:
         log.warning(
@@ -74,3 +73,14 @@ def read_signal_log(path: Path, settings: SignalLogSettings, offset_s: float | N
             path,
         )
     return SignalLog(samples.tracks, samples.coil_ids, samples.first_s, samples.last_s, offset_s or 0.0)
+
+
+def signal_names(path: Path, settings: SignalLogSettings) -> list[str]:
+    """The names in a log that `settings` could map: its columns, or its WinCC tags."""
+    table = _open(path, settings)
+    return wincc.tag_names(table) if wincc.is_wincc(table) else columns.column_names(table)
+
+
+def _open(path: Path, settings: SignalLogSettings) -> Table:
+    names = [getattr(settings, name) or name for name in ("time_s", *SIGNALS)]
+    return open_table(path, [*names, *columns.TIME_NAMES, *wincc.COLUMNS], settings.encoding)

@@ -22,7 +22,7 @@ class OffsetSuggestion:
     offset_s: float
     """The log's time at the video's first frame."""
     agreement: float
-    """From 0 to 1, how well `strip_present` then matches the pictures, with and without strip weighing alike."""
+    """From 0 to 1, how well `strip_present` then fits the pictures. Strip and no strip weigh alike."""
     agreement_now: float
     """The same at the log's present offset."""
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+import numpy as np
 import polars as pl
 
 from millsight.core.errors import InputError
@@ -11,6 +12,10 @@ from millsight.formats.signals.settings import SignalLogSettings
 from millsight.formats.text_tables import Table
 
 DAY_S = 86_400
+SPREADSHEET_EPOCH_DAY = 25_569
+"""1970-01-01, counted from 1899-12-30."""
+SPREADSHEET_DAYS = (36_526, 73_051)
+"""The years 2000 to 2099."""
 UNIX_FROM_S = 9e8
 """No log counts 28 years from its own start, so a larger number is Unix time."""
 _UNIT_S = {"ms": 1e-3, "msec": 1e-3, "us": 1e-6, "\u00b5s": 1e-6, "min": 60.0, "h": 3600.0}
@@ -58,10 +63,21 @@ def read_times(table: Table, frame: pl.DataFrame, units: set[str], settings: Sig
         return _times_of_day(cells.cast(pl.Int64) / 1e9)
     seconds = table.numbers(frame, "time", settings.decimal)
     table.refuse(frame, "time", ~seconds.is_finite(), "which is not a time")
+    if _counts_days(seconds):
+        return Times((seconds - SPREADSHEET_EPOCH_DAY) * DAY_S, dated=True)
     seconds *= next((scale for unit, scale in _UNIT_S.items() if unit in units), 1.0)
     while seconds[0] > 10 * UNIX_FROM_S:  # Unix milliseconds, microseconds or nanoseconds.
         seconds /= 1000
     return Times(seconds, dated=seconds[0] > UNIX_FROM_S, zoned=True)
+
+
+def _counts_days(times: pl.Series) -> bool:
+    """Whether these are a spreadsheet's dates. As seconds they would be too close together for any log."""
+    if len(times) < 2 or not times.is_between(*SPREADSHEET_DAYS).all():
+        return False
+    values = times.to_numpy()
+    close = bool(np.ptp(values) < max(1, 2e-4 * len(values)))
+    return close and not np.allclose(values, values.round(4), rtol=0, atol=1e-9)
 
 
 def _from_text(table: Table, frame: pl.DataFrame, settings: SignalLogSettings) -> Times:

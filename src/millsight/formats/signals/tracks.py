@@ -17,6 +17,9 @@ MIN_OUTAGE_S = 0.2
 """Loggers on Windows miss their beat by up to about this."""
 HOLD_PERIODS = 1.5
 """How long the last row before an outage, or the last of all, is believed."""
+UNEVEN_BEAT = 1.5
+"""If a quarter of the steps are this much longer than another quarter, rows are written on a change."""
+BEAT_ROWS = 100_000
 JITTER_S = 1.0
 """Rows written out of order by less than this are simply sorted."""
 
@@ -45,9 +48,13 @@ class Track:
         return Track(self.times_s[changed], self.values[changed])
 
 
-def is_periodic(states: Floats) -> bool:
-    """Whether rows are written on a beat: most of them then repeat the row before."""
-    return len(states) > 2 and np.mean(states[1:] == states[:-1]) > 0.5
+def is_periodic(times_s: Floats, states: Floats) -> bool:
+    """Whether rows are written on a beat: most then repeat the row before, and come evenly or fast."""
+    if len(states) < 3 or np.mean(states[1:] == states[:-1]) <= 0.5:
+        return False
+    steps = np.diff(times_s[:BEAT_ROWS])
+    short, long = np.quantile(steps[steps > 0], [0.25, 0.75], method="nearest") if steps.any() else (0, 0)
+    return bool(long <= max(UNEVEN_BEAT * short, MIN_OUTAGE_S))
 
 
 def find_silences(times_s: Floats, periodic: bool, settings: SignalLogSettings) -> Floats:
