@@ -21,6 +21,8 @@ R = TypeVar("R")
 
 AHEAD_PER_WORKER = 8
 """Items handed out and not yet yielded. Enough to ride out a slow item, few enough to keep memory flat."""
+KEEP_EVERY_S = 0.5
+"""While a slow item holds up the order, how often the results behind it are saved."""
 
 
 @dataclass(frozen=True)
@@ -67,8 +69,13 @@ def _results(
         journal = stack.enter_context(closing(resume.open())) if resume else None
         started = (journal.start(item, pool.start) if journal else pool.start(item) for item in items)
         waiting = deque(itertools.islice(started, AHEAD_PER_WORKER * pool.size))
+        if journal and not waiting:
+            journal.complete = True
         while waiting:
-            result = waiting.popleft()()
+            while not waiting[0].ready(KEEP_EVERY_S):
+                for later in waiting:
+                    later.ready(0)  # which makes the journal keep it
+            result = waiting.popleft().result()
             waiting.extend(itertools.islice(started, max(AHEAD_PER_WORKER * pool.size - len(waiting), 0)))
             # Before the last result, as a caller who counts its items never asks for one more.
             if not waiting:

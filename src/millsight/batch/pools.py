@@ -8,23 +8,34 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from logging.handlers import BufferingHandler
 from typing import Any, Protocol
 
 from millsight.core.errors import InputError
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS", "OPENCV_FOR_THREADS_NUM")
 MAX_WINDOWS_PROCESSES = 61
+MAX_WARNINGS = 1000
 
 Function = Callable[[Any], Any]
-Pending = Callable[[], Any]
-"""Waits for an item's result."""
 
 log = logging.getLogger(__name__)
+_one_at_a_time = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Pending:
+    """An item that has been handed out."""
+
+    result: Callable[[], Any]
+    """Waits for its result. Called once."""
+    ready: Callable[[float], bool] = lambda _: True
+    """Whether a worker has finished it, or does within so many seconds."""
 
 
 class Pool(Protocol):
@@ -58,17 +69,42 @@ def attempt(function: Function, item: Any) -> Any:
         return InputError(str(error))  # Without the traceback, which holds on to pictures.
 
 
-def work(packed: bytes, item: Any) -> Any:
-    """A worker's task. The pickled function is loaded once, so its model's sessions last the run."""
-    return attempt(_unpack(packed), item)
+@dataclass(frozen=True)
+class Reply:
+    """What a worker sends back."""
+
+    result: Any
+    warnings: list[tuple[str, int, str]]
+    """The logger, level and text of each. Nobody reads a worker's own log."""
+
+    def opened(self) -> Any:
+        for name, level, text in self.warnings:
+            logging.getLogger(name).log(level, "%s", text)
+        return self.result
+
+
+def work(packed: bytes, item: Any) -> Reply:
+    """A worker's task. Each thread loads the pickled function once, so its model's sessions last the run."""
+    thread = threading.get_ident()
+    function = _unpack(packed, thread)
+    logger, heard = logging.getLogger("millsight"), BufferingHandler(MAX_WARNINGS)
+    heard.addFilter(lambda record: record.thread == thread and record.levelno >= logging.WARNING)
+    logger.addHandler(heard)
+    try:
+        # PyTorch has one random generator a process, so two threads that train would not be repeatable.
+        with _one_at_a_time if "torch" in sys.modules else nullcontext():
+            result = attempt(function, item)
+    finally:
+        logger.removeHandler(heard)
+    return Reply(result, [(record.name, record.levelno, record.getMessage()) for record in heard.buffer])
 
 
 def worker_died(item: Any) -> InputError:
     return InputError(f"{item!s:.200}: its worker process died each time, perhaps for lack of memory")
 
 
-@lru_cache(maxsize=2)
-def _unpack(packed: bytes) -> Function:
+@lru_cache(maxsize=2 * (os.cpu_count() or 1))
+def _unpack(packed: bytes, _thread: int) -> Function:
     use_one_thread()
     return pickle.loads(packed)
 
@@ -80,7 +116,7 @@ class ThisProcess:
         self._function = function
 
     def start(self, item: Any) -> Pending:
-        return lambda: attempt(self._function, item)
+        return Pending(lambda: attempt(self._function, item))
 
     def close(self) -> None:
         pass
@@ -105,7 +141,9 @@ class Processes:
     def start(self, item: Any) -> Pending:
         task = _Task(item, self._crew.submit(item))
         self._tasks.append(task)
-        return lambda: self._finish(task)
+        return Pending(
+            lambda: self._finish(task), lambda timeout_s: bool(wait([task.future], timeout_s).done)
+        )
 
     def close(self) -> None:
         self._crew.close()
@@ -115,11 +153,11 @@ class Processes:
             self._replace_crew()
         self._tasks.remove(task)
         if not _lost(task.future):
-            return task.future.result()
+            return task.future.result().opened()
         # Only an item that also dies alone is to blame.
         with closing(_Crew(self._packed, 1)) as alone:
             future = alone.submit(task.item)
-            return worker_died(task.item) if _lost(future) else future.result()
+            return worker_died(task.item) if _lost(future) else future.result().opened()
 
     def _replace_crew(self) -> None:
         log.warning("a worker process died; its work is done again")

@@ -5,6 +5,7 @@ import logging
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from pydantic import ConfigDict, TypeAdapter
 
 from millsight.batch.pools import Pending
 from millsight.core.errors import InputError, MillsightError
+from millsight.formats.files import discard_unfinished
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +53,7 @@ class Journal:
         config = ConfigDict(ser_json_inf_nan="constants", ser_json_bytes="base64", val_json_bytes="base64")
         self._codec: TypeAdapter[Any] = TypeAdapter(tuple[resume.result_type], config=config)  # type: ignore[name-defined]
         self._reused = 0
+        self._written: list[Path] = []
         resume.file.parent.mkdir(parents=True, exist_ok=True)
         try:
             self._database = self._connect()
@@ -69,22 +72,31 @@ class Journal:
         kept = self._execute("SELECT outputs, result FROM results WHERE key = ?", key)
         if kept and kept[0] == self._outputs(item):
             self._reused += 1
-            return lambda: self._codec.validate_json(kept[1])[0]
+            return Pending(lambda: self._codec.validate_json(kept[1])[0])
         pending = start(item)
+        self._written += self._resume.outputs(item)
 
+        @cache
         def finish() -> Any:
-            result = pending()
+            result = pending.result()
             if not isinstance(result, InputError):
                 row = key, self._outputs(item), self._codec.dump_json((result,))
                 self._execute("REPLACE INTO results VALUES (?, ?, ?)", *row)
             return result
 
-        return finish
+        def ready(timeout_s: float) -> bool:
+            if done := finish.cache_info().currsize > 0 or pending.ready(timeout_s):
+                finish()
+            return done
+
+        return Pending(finish, ready)
 
     def close(self) -> None:
         self._database.close()
         if self._reused:
             log.info("resumed: %d results of an earlier run were reused", self._reused)
+        if self.complete:
+            discard_unfinished(self._written)
         if self.complete and not self._resume.keep:
             self._resume.file.unlink()
 
