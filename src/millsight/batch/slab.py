@@ -71,7 +71,7 @@ def inspect_folder(
     if out.exists() and not out.is_dir():
         raise ConfigError(f"{out} is a file: --out names a folder")
     files = _find_frames(places.images if images.is_dir() else images.absolute(), places)
-    tables = dict(TABLES)
+    tables = {name: dict(columns) for name, columns in TABLES.items()}
     if judge.line:
         tables["faults"] |= GRINDING_COLUMNS
         results = _whole_slabs(judge, places, *find_slabs(places.images, files, judge.line), workers)

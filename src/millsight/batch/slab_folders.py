@@ -56,12 +56,18 @@ def find_slabs(
 
 def missing_before(frames: Sequence[Path]) -> list[int]:
     """How many frames are missing just before each, by the number in their names that counts them."""
-    numbers = [[int(digits) for digits in re.findall(r"[0-9]+", path.stem)] for path in frames]
+    numbers = {path: [int(digits) for digits in re.findall(r"[0-9]+", path.stem)] for path in frames}
+    numbered = [path for path in frames if numbers[path]]
     # Names are lined up from their ends, and a counter grows more slowly than a time stamp.
-    columns = zip(*map(reversed, numbers), strict=False)
+    columns = zip(*(reversed(numbers[path]) for path in numbered), strict=False)
     steps = [[later - earlier for earlier, later in pairwise(column)] for column in columns]
-    counter = min((column for column in steps if column and min(column) > 0), key=sum, default=None)
-    if counter is None:
-        return [0] * len(frames)
-    unit = min(counter) if min(counter) > LARGEST_COUNT_STEP else 1
-    return [0, *(round(step / unit) - 1 for step in counter)]
+    counter = min(
+        (column for column in steps if column.count(0) < len(column) / 2 and min(column) >= 0),
+        key=sum,
+        default=[],
+    )
+    unit = min(counter) if counter and min(counter) > LARGEST_COUNT_STEP else 1
+    missing = {
+        path: max(round(step / unit) - 1, 0) for path, step in zip(numbered[1:], counter, strict=False)
+    }
+    return [missing.get(path, 0) for path in frames]

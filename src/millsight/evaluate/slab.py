@@ -140,6 +140,7 @@ def figures(frames: Sequence[ScoredFrame], threshold: float) -> dict[str, Any]:
     false_alarms = int((false >= threshold).sum())
     found_of_kind = Counter(kind for kind, hit in zip(kinds, found, strict=True) if hit)
     judged = sum(frame.result.verdict is not FrameVerdict.NOT_INSPECTED for frame in frames)
+    located = sum(f.result.verdict is not FrameVerdict.NOT_INSPECTED and not f.unlocated for f in frames)
     return {
         "frames": len(frames),
         "not_inspected": len(frames) - judged,
@@ -151,7 +152,7 @@ def figures(frames: Sequence[ScoredFrame], threshold: float) -> dict[str, Any]:
         "recall": _share(found),
         "precision": asdict(rate(int(found.sum()), int(found.sum()) + false_alarms)),
         "false_alarms": false_alarms,
-        "false_alarms_per_frame": false_alarms / judged if judged else None,
+        "false_alarms_per_frame": false_alarms / located if located else None,
         "recall_by_kind": {
             kind: asdict(rate(found_of_kind[kind], total)) for kind, total in sorted(Counter(kinds).items())
         },

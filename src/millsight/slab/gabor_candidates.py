@@ -65,7 +65,7 @@ class GaborSettings(Settings):
         sigma_mm=1.2,
         gamma=1.1,
         k_low=2,
-        k_high=12,
+        k_high=18,
         turn_deg=30,
         shortest_mm=8,
         smallest_mm2=20,
@@ -76,7 +76,7 @@ class GaborSettings(Settings):
         sigma_mm=1.5,
         gamma=1.1,
         k_low=1,
-        k_high=3,
+        k_high=4,
         turn_deg=30,
         shortest_mm=5,
         smallest_mm2=5,
@@ -167,11 +167,14 @@ class _Search:
         head = round(self.settings.head_mm / cell_mm)
         if min(reduced.shape) < SMALLEST_REGION_CELLS:
             return
-        breaks = bright_line_breaks(reduced[:head], self.settings.bright_line_mm / cell_mm)
+        thickness = self.settings.bright_line_mm / cell_mm
+        row, breaks = bright_line_breaks(reduced[:head], thickness)
         breaks = [run for run in breaks if (run[1] - run[0]) * cell_mm >= self.settings.narrowest_break_mm]
         if not breaks:
             return
         lines = find_lines(reduced, [0], bank, cell_mm, head)
+        top = round(row + thickness)
+        lines[:top] = 0
         reach = round(bank.wavelength_mm / cell_mm)
         for start, stop in breaks[:MOST_BLOBS]:
             start = max(start - reach, 0)
@@ -179,7 +182,7 @@ class _Search:
             # The boundary ends where nothing has been seen of it for the length of the head.
             ends = [end for end, again in runs(~below.any(1)) if again - end > head / 2 and again > head]
             box = Box(*cv2.boundingRect(below[: min(ends, default=len(below))]))
-            if box.area:
+            if box.area and below[top : box.bottom].any(1).mean() >= 0.5:
                 features = self._features(full, box.moved(start, 0), box.crop(below), factor)
                 whole = _enlarged(Box(start + box.x, 0, box.width, box.bottom), factor)
                 yield Suspect(ScarfingKind.START, whole.moved(region.x, region.y), features)
@@ -226,8 +229,8 @@ class _Search:
         return shape_features(blob, factor * self.mm_per_px) + contrast_features(window, inside)
 
 
-def bright_line_breaks(head: Picture, thickness_px: float) -> list[tuple[int, int]]:
-    """The runs of columns in which the head's bright line has less than half its usual strength.
+def bright_line_breaks(head: Picture, thickness_px: float) -> tuple[int, list[tuple[int, int]]]:
+    """The bright line's row, and the runs of columns in which it has less than half its usual strength.
 
     The cosine filter finds the line's row. With the sine filter it gives a strength that does not
     depend on where exactly the line lies in each column.
@@ -238,7 +241,7 @@ def bright_line_breaks(head: Picture, thickness_px: float) -> list[tuple[int, in
     cosine, sine = (response(plane, gabor_kernel(*shape, odd)) for odd in (False, True))
     row = int(cosine.mean(1).argmax())
     strength = np.hypot(np.maximum(cosine[row], 0), sine[row])
-    return runs(strength < 0.5 * np.median(strength))
+    return row, runs(strength < 0.5 * np.median(strength))
 
 
 def _enlarged(cells: Box, factor: int) -> Box:

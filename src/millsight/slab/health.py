@@ -55,7 +55,7 @@ def is_saturated(view: View) -> bool:
 
 
 def has_blank_columns(view: View, steel: Box) -> bool:
-    """Whether a band of columns amid the steel is one level from top to bottom, as when a sensor tap fails."""
+    """Whether a band of the steel has one level from top to bottom, as when a sensor tap fails."""
     rows = steel.crop(view.picture)[:: max(steel.height // 16, 1)]
     return any(stop - start >= SMALLEST_SIDE_PX for start, stop in runs(rows.min(0) == rows.max(0)))
 

@@ -3,7 +3,9 @@
 from functools import cached_property
 
 import cv2
+import numpy as np
 
+from millsight.core.errors import InputError
 from millsight.core.geometry import Picture
 from millsight.slab.boundary import Boundary, find_boundary
 
@@ -12,6 +14,8 @@ COARSE_WIDTH_PX = 1024
 
 
 def grey(picture: Picture) -> Picture:
+    if picture.dtype != np.uint8 or not (picture.ndim == 2 or picture.shape[2:] == (3,)):
+        raise InputError(f"a frame must be 8-bit grey or RGB, not {picture.dtype} of shape {picture.shape}")
     return picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
 
 
