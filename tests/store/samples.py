@@ -37,7 +37,8 @@ def fault(along_mm=300, score=0.9):
 def slab_result(name, faults=(), near_misses=(), uninspected=()):
     verdict = SlabVerdict.INCOMPLETE if uninspected else SlabVerdict.GRIND if faults else SlabVerdict.PASS
     missed_mm = sum(patch.length_mm for patch in uninspected)
-    return SlabResult(name, verdict, faults, near_misses, missed_mm, (), 1000, SEEN, uninspected, 0.5)
+    heads = {"left": HEAD_ROW, "right": HEAD_ROW}
+    return SlabResult(name, verdict, faults, near_misses, missed_mm, (), 1000, SEEN, uninspected, heads, 0.5)
 
 
 def wait_until(condition):

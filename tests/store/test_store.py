@@ -128,6 +128,27 @@ def test_a_verdict_outlives_a_run_that_never_saw_its_database(tmp_path, postgres
         assert history.get(store.database, Slab, key).slab == "S1"
 
 
+def test_nothing_that_reports_a_result_waits_for_a_locked_database(store):
+    setup = store.add_setup("digest", LINE)
+    log = store.strip_log("F1", setup, 1)
+    assert store.flush(PATIENCE_S)
+    lock = {"sqlite": "BEGIN EXCLUSIVE", "postgresql": "LOCK TABLE measurements, slabs, alarms, passes"}
+    with store.database.transaction() as connection:
+        connection.exec_driver_sql(lock[store.database.engine.name])
+        # This thread holds the lock, so a call that waited for the database would never return.
+        for frame in range(300):
+            log.add(NOW + frame / 30, ok(1), "not UTF-8: \udcff")
+        store.raise_alarm("a", "F1", "blind", "Blind", NOW)
+        store.save_slab(slab_result("S\udcff"), setup, NOW, SlabPictures.begin(store.folder))
+        assert store.health().waiting > 300
+    assert store.flush(PATIENCE_S)
+    assert [count(store, table) for table in (schema.measurements, schema.alarms, schema.slabs)] == [
+        300,
+        1,
+        1,
+    ]
+
+
 def test_rows_past_the_queue_limit_are_counted(tmp_path, monkeypatch):
     monkeypatch.setattr(writer, "MAX_WAITING", 100)
     store = Store(tmp_path, StoreSettings())

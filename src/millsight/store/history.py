@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, Integer, Row, Table, case, cast, func, or_, select
 
-from millsight.slab.results import SlabVerdict
 from millsight.store import schema
 from millsight.store.database import Database, NotFound
 from millsight.store.strip_log import Pass
@@ -34,7 +33,7 @@ class Slab:
     id: str
     slab: str
     at_s: float
-    verdict: SlabVerdict
+    verdict: str
     faults: int
     uninspected_mm: float | None
     length_mm: float | None

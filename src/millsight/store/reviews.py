@@ -16,7 +16,7 @@ from millsight.store.database import NotFound
 from millsight.store.evidence import SlabPictures
 from millsight.store.history import Slab
 from millsight.store.schema import faults, setups, slabs
-from millsight.store.store import CLOSE, Store
+from millsight.store.store import Store
 
 Decision = Literal["confirmed", "rejected"]
 
@@ -42,8 +42,9 @@ class Area:
 @dataclass(frozen=True)
 class Fault(Area):
     number: int
-    origin: Literal["found", "near_miss", "added"]
-    """A near miss scored below the threshold; an added fault was drawn in review."""
+    """From 1. Minor marks, which no page lists, have negative numbers."""
+    origin: Literal["found", "near_miss", "minor", "added"]
+    """A near miss scored a little below the threshold, and a minor mark less. `added` was drawn in review."""
     kind: str
     score: float | None
     edge: str | None
@@ -72,10 +73,6 @@ class SlabMap(Slab):
 
     def camera(self, name: str) -> LineCamera:
         return next(camera for camera in self.line.cameras if camera.name == name)
-
-    def in_doubt(self, fault: Fault) -> bool:
-        """Whether it may be a fault, and nobody has said."""
-        return fault.decision is None and (fault.score or 0) >= CLOSE * self.threshold
 
     def best_view(self, area: Area) -> Patch:
         """The patch of the camera that saw most of `area`."""
@@ -115,7 +112,7 @@ def note_export(store: Store, keys: Collection[str]) -> None:
 def decide(store: Store, key: str, number: int, decision: Decision | None, who: str) -> None:
     """Confirm or reject a fault, or take that back. Deciding its last fault ends a slab's review."""
     slab = slab_map(store, key)
-    if all(fault.number != number for fault in slab.marks):
+    if number < 1 or all(fault.number != number for fault in slab.marks):
         raise NotFound("there is no such fault")
     this = update(faults).where(faults.c.slab_id == key, faults.c.number == number)
     with store.database.transaction() as connection:
@@ -127,7 +124,8 @@ def decide(store: Store, key: str, number: int, decision: Decision | None, who: 
 def add_fault(store: Store, key: str, area: Area, kind: str, who: str) -> None:
     """Add a fault that the model missed."""
     slab = slab_map(store, key)
-    number = select(func.coalesce(func.max(faults.c.number), 0) + 1).where(faults.c.slab_id == key)
+    listed = faults.c.slab_id == key, faults.c.number > 0
+    number = select(func.coalesce(func.max(faults.c.number), 0) + 1).where(*listed)
     row = vars(area) | {"slab_id": key, "number": number.scalar_subquery(), "origin": "added", "kind": kind}
     row |= {"camera": slab.best_view(area).camera, "decision": "confirmed"}
     with store.database.transaction() as connection:

@@ -36,8 +36,9 @@ RELEASE = version("millsight")
 FAULT_COLUMNS = [field.name for field in fields(SlabFault) if field.name in schema.faults.columns]
 WRITE_EVERY_S = 0.25
 SWEEP_EVERY_S = 60.0
-CLOSE = 0.5
-"""A near miss with this share of the threshold is worth a reviewer's look."""
+NEAR_MISSES = 5
+NEAR_SHARE = 0.5
+"""A reviewer is shown that many of a slab's worst candidates, if they reach this share of the threshold."""
 CLIP_SLACK_S = 2.0
 """Pictures are held this much longer than a clip needs, in case it is cut late."""
 
@@ -151,9 +152,11 @@ class Store:
     def save_slab(self, result: SlabResult, setup_id: str, at_s: float, pictures: SlabPictures) -> str:
         """Return the slab's key once its verdict would survive a power cut. Report it only then."""
         found = [(fault, "found") for fault in result.faults]
-        found += [(fault, "near_miss") for fault in result.near_misses]
+        for rank, fault in enumerate(result.near_misses):
+            near = rank < NEAR_MISSES and fault.score >= NEAR_SHARE * result.threshold
+            found.append((fault, "near_miss" if near else "minor"))
         faults = [
-            {"slab_id": pictures.key, "number": number, "origin": origin}
+            {"slab_id": pictures.key, "number": -number if origin == "minor" else number, "origin": origin}
             | {name: getattr(fault, name) for name in FAULT_COLUMNS}
             for number, (fault, origin) in enumerate(found, 1)
         ]
@@ -168,8 +171,8 @@ class Store:
             "uninspected": [asdict(patch) for patch in result.uninspected],
         }
         self._journal.append({"setups": [self._setups[setup_id]], "slabs": [slab], "faults": faults})
-        for number, (fault, _) in enumerate(found, 1):
-            if fault.score >= CLOSE * result.threshold:
+        for number, (fault, origin) in enumerate(found, 1):
+            if origin != "minor":
                 pictures.add_crop(number, fault.crop)
         return pictures.key
 

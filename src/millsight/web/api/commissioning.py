@@ -19,7 +19,7 @@ from millsight.strip.settings import CameraFile, Point, StripSettings
 from millsight.web.access import Who
 from millsight.web.api.axis import Axis
 from millsight.web.api.transfer import Jpeg
-from millsight.web.benches.bench import Bench
+from millsight.web.benches.bench import Bench, with_setpoint
 
 
 class Roll(Settings):
@@ -45,8 +45,7 @@ class Draft(Settings):
         return settings
 
     def for_trial(self) -> StripSettings:
-        zero = {} if self.centred_px is None else {"setpoint_px": self.centred_px, "fixed_width": True}
-        return self.checked().model_copy(update=zero)
+        return self.checked() if self.centred_px is None else with_setpoint(self.checked(), self.centred_px)
 
 
 @dataclass(frozen=True)
@@ -125,6 +124,12 @@ def commissioning_routes(benches: Mapping[str, Bench], log_change: Callable[[str
         result = bench.measure(still, settings, signals)
         drawn, scale = lines(settings, result), middle_mm_per_px(settings)
         return Trial(result, result.status.reason, drawn, Axis.of(settings), scale, signals, problem)
+
+    @routes.post("/{camera}/pictures/{number}/setpoint")
+    def setpoint(camera: str, number: int, draft: Draft) -> float:
+        """The `setpoint_px` that holds if the strip is centred in this picture. Nothing is saved."""
+        bench = bench_of(camera)
+        return round(bench.edge_at_rest_px(bench.still(number), draft.checked()), 2)
 
     @routes.put("/{camera}")
     def save(camera: str, draft: Draft, who: Who) -> Saved:

@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from millsight.core.errors import InputError
 from millsight.core.geometry import Picture
 from millsight.core.signals import Signals
 from millsight.formats.models import Model
@@ -15,6 +16,8 @@ from millsight.store.database import NotFound
 from millsight.strip.gauge import StripGauge
 from millsight.strip.results import Measurement
 from millsight.strip.settings import StripSettings
+
+REST_STILLS = 90
 
 
 @dataclass(frozen=True)
@@ -65,3 +68,25 @@ class Bench(ABC):
         if measured := self.in_sequence(still, settings):
             return measured
         return StripGauge(settings, self.model).measure(still.picture(), None, signals)
+
+    def edge_at_rest_px(self, still: Still, settings: StripSettings) -> float:
+        """Where the edge would be in this picture without the camera's shake: a `setpoint_px`."""
+        result = StripGauge(settings, self.model).measure(still.picture(), None)
+        if (edge_px := result.edge_px) is None:
+            raise InputError("there is no edge in this picture")
+        if still.time_s is None or settings.reference_roi is None:
+            return edge_px
+        stills = self.stills()
+        before = [other for other in stills if other.number <= still.number]
+        after = [other for other in reversed(stills) if other.number >= still.number]
+        gauge = StripGauge(with_setpoint(settings, edge_px), self.model)
+        # The gauge learns the rest on its way to this picture, backwards if more pictures follow it.
+        for other in max(before, after, key=len)[-REST_STILLS:]:
+            result = gauge.measure(other.picture(), -abs((other.time_s or 0) - still.time_s))
+        if result.setpoint_px is None or result.edge_px is None:
+            raise InputError(f"the shake cannot be removed from this picture ({result.status}): try another")
+        return result.edge_px - (result.setpoint_px - edge_px)
+
+
+def with_setpoint(settings: StripSettings, setpoint_px: float) -> StripSettings:
+    return settings.model_copy(update={"setpoint_px": setpoint_px, "fixed_width": True})

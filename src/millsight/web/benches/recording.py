@@ -68,7 +68,7 @@ class RecordingBench(Bench):
         return run[1].get(still.number) if run and run[0] == settings else None
 
     def run(self, settings: StripSettings) -> dict[int, Measurement]:
-        """Measure every picture in order, as `strip measure` would. A newer run ends this one."""
+        """Measure every picture in order. A newer run ends this one."""
         gauge, results = StripGauge(settings, self.model), dict[int, Measurement]()
         self._run = run = settings, results
         for still in itertools.takewhile(lambda _: self._run is run, self.stills()):

@@ -89,7 +89,7 @@ export function notify(text, failure = false) {
   say($("#notice"), failure ? `✖ ${text}` : text);
   $("#notice").className = failure ? "alarm" : "";
   clearTimeout(noticeTimer);
-  noticeTimer = setTimeout(() => say($("#notice"), ""), failure ? NOTICE_MS : NOTICE_MS / 2);
+  noticeTimer = setTimeout(() => say($("#notice"), ""), NOTICE_MS);
 }
 
 addEventListener("unhandledrejection", (event) => {

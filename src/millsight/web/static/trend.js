@@ -63,7 +63,7 @@ export class Trend {
   }
 
   #range(low, high) {
-    const reach = Math.max(1.45 * (this.#axis?.limits.alarm_mm ?? 10), -1.1 * low, 1.1 * high);
+    const reach = Math.max(1.6 * (this.#axis?.limits.alarm_mm ?? 10), -1.1 * low, 1.1 * high);
     return [-reach, reach];
   }
 
@@ -105,7 +105,7 @@ export class Trend {
     if (this.#axis.operator_sign) {
       const [above, below] = this.#operatorBelow ? ["Drive", "Operator"] : ["Operator", "Drive"];
       Object.assign(ctx, { fillStyle: colour("quiet"), textAlign: "left" });
-      ctx.fillText(`↑ ${above} side`, left + pad, top + pad);
+      ctx.fillText(`↑ ${above} side`, left + pad, top + 1.6 * pad);
       ctx.fillText(`↓ ${below} side`, left + pad, top + height - 1.6 * pad);
     }
     ctx.restore();

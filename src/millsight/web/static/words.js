@@ -3,7 +3,7 @@
 import { el } from "./dom.js";
 
 export const SHAPES = { normal: "", warning: "▲", alarm: "■", blind: "◆" };
-const VERDICTS = { pass: ["normal", "✓ Pass"], grind: ["alarm", "Grind"], incomplete: ["blind", "Incomplete"] };
+const VERDICTS = { pass: ["normal", "✓ Pass"], grind: ["warning", "Grind"], incomplete: ["blind", "Incomplete"] };
 
 // Swedish happens to write dates and times as ISO 8601 does.
 const LOCAL = new Intl.DateTimeFormat("sv-SE", { dateStyle: "short", timeStyle: "medium" });
@@ -15,9 +15,8 @@ export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 
 export const flag = (level, text) => el("span", { class: level }, `${SHAPES[level]} ${text}`.trim());
-export const verdictLevel = (verdict) => VERDICTS[verdict][0];
 export const verdictFlag = (verdict) => flag(...VERDICTS[verdict]);
-export const alarmLevel = (kind) => ({ off_centre_warning: "warning", blind: "blind" })[kind] ?? "alarm";
+export const alarmLevel = (kind) => ({ off_centre_warning: "warning", slab_to_grind: "warning", blind: "blind" })[kind] ?? "alarm";
 
 export function offsetLevel(errorMm, limits) {
   const distance = Math.abs(errorMm);

@@ -2,25 +2,37 @@
 
 import { $, el, redraw, say } from "../dom.js";
 import { path, send } from "../server.js";
-import { SHAPES, alarmLevel, count, timeOfDay, verdictFlag, verdictLevel } from "../words.js";
+import { SHAPES, alarmLevel, count, timeOfDay, verdictFlag } from "../words.js";
 
 const SLABS = 4;
 
-const acknowledge = (alarm) => send("POST", path`/alarms/${alarm.id}/acknowledgement`);
+async function acknowledge(alarms) {
+  // One at a time, which leaves the browser's other connections to the live value.
+  for (const { id, acknowledged_by } of alarms) {
+    if (!acknowledged_by) await send("POST", path`/alarms/${id}/acknowledgement`);
+  }
+}
 
 export function showAlarms(alarms) {
   const waiting = alarms.filter((alarm) => !alarm.acknowledged_by);
+  // An alarm that keeps coming back is one row, which stands for all its times.
+  const groups = new Map();
+  for (const alarm of alarms) {
+    const key = alarm.kind === "slab_to_grind" ? alarm.id : `${alarm.source} ${alarm.kind}`;
+    groups.set(key, [...(groups.get(key) ?? []), alarm]);
+  }
   say($("#alarm-count"), waiting.length && `(${waiting.length} to acknowledge)`);
   $("#acknowledge-all").hidden = waiting.length < 2;
-  $("#acknowledge-all").onclick = () => Promise.all(waiting.map(acknowledge));
+  $("#acknowledge-all").onclick = () => acknowledge(waiting);
   // The strip's lasting alarms come first, however many slabs and past alarms wait.
-  const rank = (alarm) => (alarm.cleared ? 2 : alarm.kind === "slab_to_grind" ? 1 : 0);
-  redraw($("#alarms"), alarms.toSorted((a, b) => rank(a) - rank(b)), (sorted) =>
+  const rank = ([alarm]) => (alarm.cleared ? 2 : alarm.kind === "slab_to_grind" ? 1 : 0);
+  redraw($("#alarms"), [...groups.values()].sort((a, b) => rank(a) - rank(b)), (sorted) =>
     sorted.length ? sorted.map(alarmRow) : el("li", { class: "quiet" }, "No alarms"),
   );
 }
 
-function alarmRow(alarm) {
+function alarmRow(times) {
+  const [alarm] = times;
   const level = alarmLevel(alarm.kind);
   return el(
     "li",
@@ -28,10 +40,11 @@ function alarmRow(alarm) {
     el("span", {}, SHAPES[level]),
     el("time", {}, timeOfDay(alarm.raised)),
     el("span", { class: "what" }, `${alarm.source}: ${alarm.text}`),
+    times.length > 1 && el("span", {}, `${times.length} times`),
     alarm.cleared && el("span", { class: "quiet" }, "over"),
-    alarm.acknowledged_by
+    times.every((time) => time.acknowledged_by)
       ? el("span", { class: "quiet", title: alarm.acknowledged_by }, "✓ acknowledged")
-      : el("button", { class: "edits", click: () => acknowledge(alarm) }, "Acknowledge"),
+      : el("button", { class: "edits", click: () => acknowledge(times) }, "Acknowledge"),
   );
 }
 
@@ -45,7 +58,7 @@ export function showSlabs(slabs) {
 function slabTile({ key, slab, verdict, faults, at_s }) {
   return el(
     "a",
-    { href: `/slabs?${new URLSearchParams({ slab: key })}`, class: verdictLevel(verdict) },
+    { href: `/slabs?${new URLSearchParams({ slab: key })}` },
     verdictFlag(verdict),
     el("strong", {}, slab),
     el("span", {}, faults ? count(faults, "fault") : "No faults"),

@@ -54,7 +54,7 @@ export class Draft {
     for (const [key, select] of signalRows()) {
       const chosen = select.options.length ? select.value : (this.#saved.signals?.[key] ?? "");
       redraw(select, [...new Set([chosen, ...columns].filter(Boolean))].sort(), (names) => [
-        el("option", { value: "" }, `By its name, ${key}`),
+        el("option", { value: "" }, `(${key})`),
         ...names.map((name) => el("option", { value: name }, name)),
       ]);
       select.value = chosen;

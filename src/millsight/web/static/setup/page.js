@@ -58,6 +58,7 @@ async function runRecording() {
   const run = await send("POST", `${base}/run`, draft.body).catch(() => ({ points: [], frames: {} }));
   if (asked !== settling) return;
   await tryDraft();
+  $("#run").className = "";
   trend.show(run.points, trial?.axis, bench.first, Math.max(bench.last, 1), Infinity);
   const statuses = Object.entries(run.frames).map(([reason, frames]) => `${reason}: ${count(frames, "frame")}`);
   $("#run p").textContent = $("#run p").title = statuses.join(" · ");
@@ -65,7 +66,10 @@ async function runRecording() {
 
 function changed() {
   for (const part of $$("[data-scale]")) part.hidden = part.dataset.scale !== draft.scale;
-  for (const button of $$("[data-tool]")) button.ariaPressed = button.dataset.tool === stage.tool;
+  for (const button of $$("[data-tool]")) {
+    button.ariaPressed = button.dataset.tool === stage.tool;
+    button.classList.toggle("chosen", button.dataset.tool === draft.scale);
+  }
   $("#keep").hidden = $("#uncentred").hidden = draft.centredPx === null;
   if (savedBody !== keptPart()) say($("#saved"), "Not saved yet");
   stage.draw();
@@ -127,8 +131,8 @@ for (const row of $$("[data-region]")) {
 $("#steps").oninput = ({ target }) => target.type === "file" || changed();
 $("#steps").onsubmit = (event) => event.preventDefault();
 $("#scrub").oninput = ({ target }) => scrubTo(target.value);
-$("#centred").onclick = () => {
-  draft.centredPx = Math.round(100 * trial.measurement.edge_px) / 100;
+$("#centred").onclick = async () => {
+  draft.centredPx = await send("POST", `${base}/pictures/${$("#scrub").value}/setpoint`, draft.body);
   changed();
 };
 $("#uncentred").onclick = () => {

@@ -1,7 +1,7 @@
 // What the gauge makes of the draft: on this picture, and over a whole recording.
 
 import { $, $$, say } from "../dom.js";
-import { SHAPES, capital, fixed, offset } from "../words.js";
+import { SHAPES, fixed, offset } from "../words.js";
 
 export function showOutcome(outcome, detail = "", level = "") {
   $("#result").className = level;
@@ -10,7 +10,7 @@ export function showOutcome(outcome, detail = "", level = "") {
 }
 
 export function showRefusal(message) {
-  showOutcome("Not usable yet", capital(message.replace(/^settings: /, "")), "warning");
+  showOutcome("Not usable yet", message.replace(/^settings: /, ""), "warning");
 }
 
 export function showTrial({ measurement, reason, axis, mm_per_px, signals, signals_problem }, scaled) {

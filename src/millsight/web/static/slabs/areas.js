@@ -4,8 +4,6 @@
 import { clamp, drag, el } from "../dom.js";
 import { viewer } from "../server.js";
 
-/** A near miss with this share of the threshold is worth a look. The server keeps its crop. */
-const CLOSE = 0.5;
 const SIGNS = { confirmed: " ✓", rejected: " ✕" };
 
 export const middle = (area) => ({
@@ -14,8 +12,7 @@ export const middle = (area) => ({
   across_mm: area.across_mm + area.width_mm / 2,
 });
 
-export const worthALook = (slab) =>
-  slab.marks.filter((mark) => mark.origin !== "near_miss" || mark.decision || mark.score >= CLOSE * slab.threshold);
+export const worthALook = (slab) => slab.marks.filter((mark) => mark.origin !== "minor");
 
 function share(area, view) {
   return {
@@ -33,7 +30,10 @@ export function box(area, view, attributes, ...children) {
 
 /** The uninspected stretches and the faults of the view's face. */
 export function findings(slab, view, chosen) {
-  const onFace = (area) => area.face === view.face;
+  const inView = (area) => {
+    const { left, top, width, height } = share(area, view);
+    return area.face === view.face && left <= 1 && top <= 1 && left + width >= 0 && top + height >= 0;
+  };
   const mark = (fault) => {
     const { left, top, width } = share(fault, view);
     const places = [top > 0.8 && "low", left + width > 0.92 && "late", fault.number === chosen && "chosen"];
@@ -44,8 +44,8 @@ export function findings(slab, view, chosen) {
     return box(fault, view, attributes, el("b", {}, `${fault.number} ${fault.kind}${SIGNS[fault.decision] ?? ""}`));
   };
   return [
-    ...slab.uninspected.filter(onFace).map((area) => box(area, view, { class: "uninspected" })),
-    ...worthALook(slab).filter(onFace).map(mark),
+    ...slab.uninspected.filter(inView).map((area) => box(area, view, { class: "uninspected" })),
+    ...worthALook(slab).filter(inView).map(mark),
   ];
 }
 

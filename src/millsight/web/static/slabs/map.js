@@ -1,6 +1,6 @@
 // Both faces of a slab, from head to tail.
 
-import { $, el } from "../dom.js";
+import { $, $$, el, redraw } from "../dom.js";
 import { capital } from "../words.js";
 import { box, findings, press } from "./areas.js";
 
@@ -9,24 +9,21 @@ export function showMap(slab, chosen, zoomed, actions) {
   const areas = [...slab.seen, ...slab.uninspected];
   if (!areas.length) {
     $("#ruler").replaceChildren();
-    return $("#faces").replaceChildren(el("span"), el("p", { class: "empty" }, "No camera saw this slab."));
+    return redraw($("#faces"), [], () => [el("span"), el("p", { class: "empty" }, "No camera saw this slab.")]);
   }
   const [along_mm, length_mm] = extent(areas, "along_mm", "length_mm");
   const [across_mm, width_mm] = extent(areas, "across_mm", "width_mm");
   const faces = ["top", "bottom"].filter((face) => slab.line.cameras.some((camera) => camera.face === face));
-  $("#faces").replaceChildren(
-    ...faces.flatMap((face) => {
-      const view = { face, along_mm, across_mm, length_mm, width_mm };
-      const element = el(
-        "div",
-        { class: "face", "data-face": face, pointerdown: (down) => press(down, element, view, actions) },
-        slab.seen.filter((area) => area.face === face).map((area) => box(area, view, { class: "steel" })),
-        zoomed?.face === face && box(within(zoomed, view), view, { class: "window" }),
-        findings(slab, view, chosen),
-      );
-      return [el("span", {}, capital(face)), element];
-    }),
-  );
+  redraw($("#faces"), faces, () => faces.flatMap((face) => [el("span", {}, capital(face)), el("div", { class: "face" })]));
+  $$(".face").forEach((element, index) => {
+    const view = { face: faces[index], along_mm, across_mm, length_mm, width_mm };
+    element.onpointerdown = (down) => press(down, element, view, actions);
+    element.replaceChildren(
+      ...slab.seen.filter(({ face }) => face === view.face).map((area) => box(area, view, { class: "steel" })),
+      zoomed?.face === view.face ? box(within(zoomed, view), view, { class: "window" }) : "",
+      ...findings(slab, view, chosen),
+    );
+  });
   showRuler(along_mm, length_mm);
 }
 

@@ -141,20 +141,22 @@ addEventListener("keydown", (event) => {
 $("#slab").onpointerdown = () => document.activeElement.blur();
 
 $("#labels").onclick = async () => {
-  const { frames } = await get("/api/labels");
-  if (!frames) return notify("There are no labels yet: review a slab whose frames are still kept.", true);
+  const { frames, decisions, left_out } = await get("/api/labels");
+  if (!frames) return notify("There are no labels yet: decide each fault of a slab whose frames are still kept.", true);
   el("a", { href: "/api/labels.zip", download: "" }).click();
-  notify(`Exporting ${count(frames, "labelled frame")}.`);
+  const leftOut = ` Left out: ${count(left_out, "decision")} on frames that are gone or hold a fault still to decide.`;
+  notify(`Exporting ${count(decisions, "decision")} on ${count(frames, "frame")}.${left_out ? leftOut : ""}`);
 };
-
-let newest;
-repeat(async () => {
-  // Only a new verdict asks the database, and older rows that were asked for stay.
-  const key = (await get("/api/state", null, briefly())).slabs?.[0]?.key;
-  if (key && key !== newest && !$("#list").scrollTop) await list.refresh();
-  if (list.rows.some((row) => row.id === key) || location.search.match(/text|verdict|reviewed|_s=/)) newest = key;
-}, 2000);
 
 await list.refresh();
 const first = address.get("slab") ?? list.rows[0]?.id;
 if (first) inTurn(() => open(first));
+
+// The database is asked only after a new verdict: then, and once more in case it did not have it yet.
+const newest = [list.rows[0]?.id, list.rows[0]?.id];
+repeat(async () => {
+  const key = (await get("/api/state", null, briefly())).slabs?.[0]?.key;
+  if (!key || $("#list").scrollTop) return;
+  newest.push(key);
+  if (newest.shift() !== key) await list.refresh();
+}, 2000);
