@@ -80,7 +80,6 @@ def measure(
 
     settings, network = read_camera(config), load_model(model)
     names = strip_files.output_names(videos)
-    places = (out, f".{table_format}"), (report, ".html"), (overlay, ".mp4")
     options: dict[str, Any] = {
         "--signals": signals,
         "--signal-offset": signal_offset,
@@ -92,7 +91,9 @@ def measure(
     work = [
         strip.Job(
             Footage(video.absolute(), find_log(signal_log, video), offset_s, fps, start),
-            *(_output(place, name + suffix, len(videos)) for place, suffix in places),
+            _output(out, f"{name}.{table_format}", len(videos)),
+            report and _output(report, f"{name}.html", len(videos)),
+            overlay and _output(overlay, f"{name}.mp4", len(videos)),
             setpoint_at_s=setpoint_at_s,
             alone=len(videos) == 1,
         )
@@ -128,10 +129,8 @@ def _for_each(option: str, values: Sequence[Any] | None, recordings: int) -> Seq
     return values if len(values) > 1 else [values[0]] * recordings
 
 
-def _output(place: Path | None, name: str, recordings: int) -> Any:
+def _output(place: Path, name: str, recordings: int) -> Path:
     """The file that an option names: itself, or `name` in it if it is a folder."""
-    if place is None:
-        return None
     if recordings > 1 and not place.is_dir() and (place.exists() or place.suffix.lower() in FILE_SUFFIXES):
         raise ConfigError(f"{place}: with several recordings, name a folder")
     return (place / name if recordings > 1 or place.is_dir() else place).absolute()

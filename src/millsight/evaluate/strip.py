@@ -69,7 +69,7 @@ def score_results(results_path: Path, truth_path: Path) -> tuple[dict[str, Any],
     misses = np.abs(comparison.estimate - comparison.truth)
     twice_sigma = 2 * rows["uncertainty_mm"].to_numpy()
     if "phase" in rows.columns:
-        phase = rows["phase"].fill_null("").to_numpy()
+        phase = rows["phase"].fill_null("").str.to_lowercase().to_numpy()
         rolling, gated = phase == "rolling", np.isin(phase, GATED_PHASES)
     else:
         rolling, gated = np.isfinite(comparison.truth), np.isnan(comparison.truth)

@@ -65,7 +65,7 @@ def sight_polygon(method: Segmentation, settings: StripSettings, still: Still) -
 
 def pixel_counts(predicted: Mask, truth: Mask) -> tuple[int, ...]:
     return tuple(
-        np.count_nonzero(is_true & is_predicted)
+        int(np.count_nonzero(is_true & is_predicted))
         for is_true in (~truth, truth)
         for is_predicted in (~predicted, predicted)
     )
