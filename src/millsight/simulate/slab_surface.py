@@ -70,7 +70,7 @@ class Surface:
         return cv2.multiply(texture, self._light(window, exposure, vignette), dst=texture, scale=1 / UNITY)
 
     def add_sensor_noise(self, picture: Picture, rng: np.random.Generator) -> None:
-        noise = _tiled(FRAME, 509, 0.4, 0.4, rng.integers(0, 10_000, 2))
+        noise = _tiled(Box(0, 0, *picture.shape[::-1]), 509, 0.4, 0.4, rng.integers(0, 10_000, 2))
         weight = self._sensor_noise / NOISE_LEVELS
         cv2.addWeighted(picture, 1, noise, weight, self._black_level - UNITY * weight, dst=picture)
 
