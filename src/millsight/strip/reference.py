@@ -18,7 +18,9 @@ REFERENCE_PATCHES, OTHER_PATCHES, ZONES = 14, 28, 4
 """Other patches are spread over zones along the edge, since their distance apart gives the turn."""
 MIN_MATCHES = 3
 MIN_MATCHING_SHARE = 0.4
-"""Of the patches that steam does not cover. A wrong pose matches a few straight lines, not this many."""
+"""A wrong pose matches a few straight lines, not this share of the patches."""
+USUAL_SWINGS, SHAKE_MEMORY = 3.5, 0.03
+"""Within this many of the camera's recent swings, patches that steam covers are left out of that share."""
 MAX_SIGMA_PX = 0.45
 USUAL_TURN_RAD = 0.005
 """How far a camera turns as it shakes. It stands in where the patches cannot tell."""
@@ -53,6 +55,7 @@ class Reference:
         self._sums = np.zeros((2, *picture.shape), np.float32)
         self._lasting: Floats | None = None
         self._turn_rad = 0.0
+        self._usual_shift, self._swing_px2 = 0j, 4.0
         self._coarse_size = tuple(max(side // COARSE, 2) for side in backdrop.size)
         self._padded = [cv2.getOptimalDFTSize(side + REACH_PX // COARSE) for side in self._coarse_size[::-1]]
         self._learn(picture.astype(np.float32))
@@ -71,9 +74,13 @@ class Reference:
         agreeing = weights[:, 0] > 0.25 * matches.weights[:, 0]
         across = 1 - self._backdrop.along_axis
         sigma_px = math.sqrt(covariance[across, across])
-        needed = max(MIN_MATCHES, MIN_MATCHING_SHARE * (matches.clear & usable).sum())
-        if agreeing.sum() < needed or sigma_px > MAX_SIGMA_PX:
+        step = complex(*pose[:2]) - self._usual_shift
+        usual = abs(step) < USUAL_SWINGS * math.sqrt(self._swing_px2) + 1
+        needed = MIN_MATCHING_SHARE * (matches.clear & usable if usual else usable).sum()
+        if agreeing.sum() < max(needed, MIN_MATCHES) or sigma_px > MAX_SIGMA_PX:
             return None
+        self._usual_shift += SHAKE_MEMORY * step
+        self._swing_px2 += SHAKE_MEMORY * (abs(step) ** 2 - self._swing_px2)
         self._turn_rad = pose[2]
         self.registered += 1
         learning = self.registered <= LEARNING_FRAMES

@@ -25,7 +25,7 @@ from millsight.strip.fields import Deinterlacer
 from millsight.strip.method import Edge, Pose, Region, edge_regions
 from millsight.strip.shake import ShakeTracker
 from millsight.training import strip_edge
-from millsight.training.strip_lessons import Lesson, camera_lesson, stacked
+from millsight.training.strip_lessons import Lesson, camera_lesson
 from millsight.training.strip_network import HIDDEN
 
 MAX_PIXELS = 4e9
@@ -112,7 +112,7 @@ def adapt(
             trials.append(Trial(number, shakes_px[number], binned(picture, region), disturbed, rows))
 
     summary = {"data": "an unlabelled recording", "frames": found[0]}
-    adapted = strip_edge.fine_tune(base, stacked(lessons), steps, seed, summary)
+    adapted = strip_edge.fine_tune(base, lessons, steps, seed, summary)
     before, after = (_score(model, trials, blanks, region) for model in (base, adapted))
     better = after.beats(before)
     figures = {

@@ -25,7 +25,7 @@ Lesson = tuple[Picture, NDArray[np.float32], NDArray[np.float32], int]
 """One row of `Lessons`."""
 
 
-def simulated_lessons(scenes: Iterable[int]) -> Lessons:
+def simulated_lessons(scenes: Iterable[int]) -> list[Lesson]:
     cv2.setNumThreads(1)
     lessons = []
     for number in scenes:
@@ -34,7 +34,7 @@ def simulated_lessons(scenes: Iterable[int]) -> Lessons:
         side = Side.BOTTOM if rng.random() < 0.85 else Side.RIGHT
         scene = Scene(FIRST_SCENE + number, side, both_edges=rng.random() < 0.15)
         lessons += [_lesson(scene, rng) for _ in range(LESSONS_PER_SCENE)]
-    return stacked(lessons)
+    return lessons
 
 
 def stacked(lessons: Iterable[Lesson]) -> Lessons:

@@ -1,6 +1,5 @@
-"""The edge network: its layers, its loss and the loop that fits it."""
+"""The edge network: its layers and its loss."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +9,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from millsight.core.geometry import Picture
-from millsight.core.progress import progress
 from millsight.strip.edge import MARKS, ROWS, VIEWS
 
 CELL_ROWS = 4
@@ -32,9 +30,6 @@ class Lessons:
     """(n, MARKS): how much of the edge's light reaches the camera; 0 where there is no edge."""
     views: NDArray[np.int64]
     """(n,): an index into `VIEWS`."""
-
-    def tensors(self, device: str = "cpu") -> list[Tensor]:
-        return [torch.from_numpy(array).to(device) for array in vars(self).values()]
 
 
 class EdgeNetwork(nn.Module):
@@ -87,50 +82,22 @@ class EdgeNetwork(nn.Module):
         row, sigma = ((weights * value).sum(1) / belief for value in (rows, log_sigmas.exp()))
         return torch.stack([row, sigma, belief], 1), views.softmax(1)
 
-    def loss(self, pictures: Tensor, rows: Tensor, clarity: Tensor, views: Tensor) -> Tensor:
+    def losses(self, pictures: Tensor, rows: Tensor, clarity: Tensor, views: Tensor) -> tuple[Tensor, Tensor]:
+        """For each lesson: the loss in deciding whether and which edge there is, and in placing it."""
         logits, marked, log_sigmas, view_logits = self.scores(pictures)
         beliefs = _log_beliefs(logits)
         cell = (rows[:, None] + 0.5) / CELL_ROWS - 0.5
         distance = (torch.arange(CELLS, device=rows.device)[:, None] - cell).abs()
         right = torch.cat([(distance < 0.75) & (clarity > HIDDEN)[:, None], (clarity < SEEN)[:, None]], 1)
-        choosing = -beliefs.masked_fill(~right, -1e4).logsumexp(1).mean()
+        choosing = -beliefs.masked_fill(~right, -1e4).logsumexp(1).mean(1)
         # Laplace likelihood, for long tails. Weighting by sigma keeps hard columns from being given up on.
         weights = (beliefs[:, :CELLS].exp() + 0.05) * (distance < 1.25) * (clarity > HIDDEN)[:, None]
         weights = (weights * (log_sigmas / 2).exp()).detach()
         misses = 2**0.5 * (marked - rows[:, None]).abs() / log_sigmas.exp() + log_sigmas
-        placing = (weights * misses).sum() / (len(rows) * MARKS)
-        return choosing + placing + functional.cross_entropy(view_logits, views)
+        placing = (weights * misses).sum(1).mean(1)
+        return choosing + functional.cross_entropy(view_logits, views, reduction="none"), placing
 
 
 def _log_beliefs(logits: Tensor) -> Tensor:
     """Log probabilities of the cells and, last, of the edge being in none of them."""
     return functional.pad(logits, (0, 0, 0, 1)).log_softmax(1)
-
-
-def varied(pictures: Tensor, rows: Tensor, clarity: Tensor, views: Tensor) -> list[Tensor]:
-    """The same lessons as other cameras might give them: mirrored, and with other colour and exposure."""
-
-    def draw(*shape: int) -> Tensor:
-        return torch.rand(len(pictures), *shape, device=pictures.device)
-
-    mirrored = draw(1) < 0.5
-    x = torch.where(mirrored[..., None, None], pictures.flip(2), pictures) / 255
-    grey = x.mean(3, keepdim=True)
-    x = (grey + (x - grey) * (0.45 + 0.8 * draw(1, 1, 1))).clamp(0, 1) ** (0.7 * 2 ** draw(1, 1, 1))
-    coloured = (x[..., :1] != x[..., 2:]).any((1, 2), keepdim=True)
-    x = x * (0.65 + 0.7 * draw(1, 1, 1)) * (1 + 0.2 * coloured * (draw(1, 1, 3) - 0.5))
-    x = x + (1 - x) * (0.25 * draw(1, 1, 1) ** 3) + 0.02 * draw(1, 1, 1) ** 2 * torch.randn_like(grey)
-    rows, clarity = (torch.where(mirrored, values.flip(1), values) for values in (rows, clarity))
-    return [255 * x.clamp(0, 1), rows, clarity, views]
-
-
-def fit(network: EdgeNetwork, batches: Iterable[list[Tensor]], steps: int, rate: float) -> None:
-    """Train `network` on `steps` batches, each as `Lessons.tensors` gives them."""
-    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps, pct_start=0.06)
-    for batch in progress(batches, "Training the edge network", steps):
-        optimiser.zero_grad()
-        network.loss(*varied(*batch)).backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimiser.step()
-        schedule.step()

@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+
+from millsight.core.signals import Signals
+from millsight.strip.setpoint import Position, SetpointKeeper
+
+
+def centred(path_mm, hidden_s=0.0):
+    keeper = SetpointKeeper()
+    for frame, across_mm in enumerate(path_mm):
+        keeper.follow(frame / 30, Signals(True, False, True), True)
+        keeper.see(frame / 30, Position(across_mm, 0.5, 0.0, None))
+    keeper.follow(len(path_mm) / 30 + hidden_s, Signals(True, False, False), True)
+    return keeper.setpoint
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_setpoint_is_the_settled_part_and_better_than_one_frame(seed):
+    path_mm = 100 + 40 * np.maximum(1 - np.arange(75) / 35, 0) ** 2
+    path_mm += np.random.default_rng(seed).normal(0, 0.8, 75)
+    path_mm[-3] += 25
+    assert centred(path_mm).across_mm == pytest.approx(100, abs=0.5)
+
+
+def test_a_strip_that_never_settled_gives_no_setpoint():
+    assert centred(np.linspace(160, 100, 60)) is None
+
+
+def test_a_strip_hidden_at_the_end_of_centering_gives_no_setpoint():
+    assert centred(np.full(30, 100.0), hidden_s=2) is None

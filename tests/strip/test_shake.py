@@ -1,0 +1,22 @@
+import cv2
+import numpy as np
+import pytest
+
+from millsight.simulate.strip_scene import Moment
+from millsight.strip.shake import ShakeTracker
+from tests.strip.mill import picture, scene
+
+
+def test_known_shifts_and_turns_are_found_through_a_veil():
+    settings, still = scene().settings, picture(scene(), Moment(0))
+    tracker, rng = ShakeTracker(settings), np.random.default_rng(0)
+    tracker.find_pose(still, 0)
+    for frame in range(1, 30):
+        shift, turn_deg = rng.uniform(-9, 9, 2), rng.uniform(-0.3, 0.3)
+        matrix = cv2.getRotationMatrix2D(settings.edge_roi.centre, -turn_deg, 1)
+        matrix[:, 2] += shift
+        shaken = cv2.warpAffine(still, matrix, (704, 480), borderMode=cv2.BORDER_REFLECT)
+        veil = rng.uniform(0, 0.6)
+        pose = tracker.find_pose(cv2.convertScaleAbs(shaken, alpha=1 - veil, beta=200 * veil), frame / 30)
+        assert (pose.shift_x_px, pose.shift_y_px) == pytest.approx(shift, abs=0.15)
+        assert np.degrees(pose.turn_rad) == pytest.approx(turn_deg, abs=0.03)
