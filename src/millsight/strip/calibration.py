@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from millsight.core.errors import ConfigError
-from millsight.strip.method import Edge, Pose
+from millsight.strip.method import Edge, Pose, edge_regions
 from millsight.strip.scale import Scale
 from millsight.strip.settings import Perspective, Point, StripSettings
 
@@ -36,8 +36,28 @@ def perspective_from_points(picture_px: Sequence[Point], plane_mm: Sequence[Poin
     return Perspective.model_validate({"picture_px": picture_px, "plane_mm": plane_mm})
 
 
+def check_perspective(settings: StripSettings) -> None:
+    """Refuse a perspective that cannot give the right millimetres in the regions of the edges."""
+    if settings.perspective is None:
+        return
+    perspective_from_points(settings.perspective.picture_px, settings.perspective.plane_mm)
+    scale, regions = Scale(settings), edge_regions(settings)
+    corners = [(x, y) for r in regions for x in (r.box.x, r.box.right) for y in (r.box.y, r.box.bottom)]
+    weights = (
+        np.array([(*point, 1) for point in (*corners, *settings.perspective.picture_px)]) @ scale.matrix[2]
+    )
+    if weights.min() * weights.max() <= 0:
+        raise ConfigError("the perspective has its horizon in the edge's region: spread the points around it")
+    x, y = settings.edge_roi.centre
+    ahead = (x + 1, y) if settings.strip_side.horizontal else (x, y + 1)
+    along_mm, across_mm = np.abs(np.subtract(scale.to_plane(*ahead), scale.to_plane(x, y)))
+    if across_mm > along_mm:
+        raise ConfigError("the perspective has the strip running across: give millimetres along, then across")
+
+
 def middle_mm_per_px(settings: StripSettings) -> float:
     """The scale across the strip in the middle of `edge_roi`, however it was given."""
+    check_perspective(settings)
     x, y = settings.edge_roi.centre
     return Scale(settings).line(Edge(y if settings.strip_side.horizontal else x), Pose()).mm_per_px
 

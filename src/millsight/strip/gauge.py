@@ -7,6 +7,7 @@ from millsight.core.errors import InputError
 from millsight.core.geometry import Picture
 from millsight.core.signals import Signals
 from millsight.formats.models import Model, shipped_model
+from millsight.strip.calibration import check_perspective
 from millsight.strip.camber import Camber
 from millsight.strip.edge_method import EdgeMethod
 from millsight.strip.fields import Deinterlacer
@@ -30,6 +31,7 @@ class StripGauge:
         self.settings = settings
         self.model = model = model or shipped_model("strip")
         model.require("edge", "segmentation")
+        check_perspective(settings)
         self.method: Method = (EdgeMethod if model.method == "edge" else Segmentation)(settings, model)
         self._region, *far = edge_regions(settings)
         self._far_region = far[0] if far else None
