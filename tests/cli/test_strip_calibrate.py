@@ -52,6 +52,7 @@ def test_four_points_replace_the_scale_with_a_perspective(millsight, camera):
         ("--roll-mm 400 --roll 10,10,900,10", "outside the 160x120 picture"),
         ("--point 1,2,3,4", "four points"),
         ("--point 20,60,0,0 --point 140,60,0,240 --point 140,100,80,240 --point 20,100,80,0", "along"),
+        ("--point 10,110,0,0 --point 150,110,240,0 --point 120,95,240,80 --point 40,95,0,80", "horizon"),
         ("--out table.png", "is an input"),
     ],
 )

@@ -57,6 +57,8 @@ def score_results(results_path: Path, truth_path: Path) -> tuple[dict[str, Any],
     )
     truth = read_table(truth_path, {"frame": int, "error_mm": float, "phase": str}, optional=("phase",))
     for path, table in (results_path, results), (truth_path, truth):
+        if table.is_empty():
+            raise InputError(f"{path}: has no rows")
         if table["frame"].null_count() or table["frame"].is_duplicated().any():
             raise InputError(f"{path}: every row needs a frame number of its own")
     if missing := truth.join(results, on="frame", how="anti").height:
