@@ -18,7 +18,7 @@ from millsight.strip.scale import Scale
 from millsight.strip.segmentation import Segmentation
 from millsight.strip.setpoint import Position, SetpointKeeper
 from millsight.strip.settings import StripSettings
-from millsight.strip.vetoes import JumpCheck, PictureCheck
+from millsight.strip.vetoes import JumpCheck, PictureCheck, Stillness
 
 _NO_SIGNALS = Signals()
 _RIGID = Pose()
@@ -36,7 +36,8 @@ class StripGauge:
         self._region, *far = edge_regions(settings)
         self._far_region = far[0] if far else None
         self._scale, self._deinterlace = Scale(settings), Deinterlacer(settings.first_field)
-        self._picture, self._jumps = PictureCheck(settings.edge_roi), JumpCheck()
+        self._picture, self._stillness = PictureCheck(settings.edge_roi), Stillness(settings.edge_roi)
+        self._jumps = JumpCheck()
         self._keeper, self._rest = SetpointKeeper(), Rest()
         self._camber = Camber(settings.camber_length_m)
         self._camera = CameraState.STEADY
@@ -80,15 +81,17 @@ class StripGauge:
         self, frame: Picture, time_s: float | None, signals: Signals
     ) -> tuple[Edge | Status, Pose | Status]:
         fault = self._picture.fault(frame, time_s)
-        empty = signals.strip_present is False
-        if fault or signals.descaler:
-            status = (
-                Status.NO_STRIP if empty else Status.DESCALING if signals.descaler or not fault else fault
-            )
-            return status, status
-        pose = self._find_pose(frame, time_s)
-        edge = Status.NO_STRIP if empty else self.method.find_edge(frame, self._region)
-        return Status.EDGE_OUTSIDE if edge is Status.NO_STRIP and signals.strip_present else edge, pose
+        stopped = time_s is not None and self._stillness.stopped(frame, time_s)
+        if signals.descaler:
+            fault = Status.DESCALING
+        pose = fault or self._find_pose(frame, time_s)
+        if signals.strip_present is False:
+            return Status.NO_STRIP, pose
+        edge = fault or self.method.find_edge(frame, self._region)
+        if edge is Status.NO_STRIP and signals.strip_present:
+            return Status.EDGE_OUTSIDE, pose
+        # An empty table may stand still. A strip does not.
+        return Status.FROZEN if stopped and isinstance(edge, Edge) else edge, pose
 
     def _find_pose(self, frame: Picture, time_s: float | None) -> Pose | Status:
         if time_s is None or self.settings.reference_roi is None:

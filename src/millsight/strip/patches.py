@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from millsight.core.geometry import Picture
@@ -93,7 +92,10 @@ class Patches:
 
 
 def _cut(picture: Picture, corners: NDArray[np.intp], side: int = SIZE) -> Picture:
-    return sliding_window_view(picture, (side, side))[corners[:, 1], corners[:, 0]].reshape(len(corners), -1)
+    # What sliding_window_view gives, less its checks, which take longer than the copying.
+    places = len(picture) - side + 1, picture.shape[1] - side + 1
+    windows: Picture = np.ndarray((*places, side, side), picture.dtype, picture, strides=picture.strides * 2)
+    return windows[corners[:, 1], corners[:, 0]].reshape(len(corners), -1)
 
 
 def _gram(basis: Floats) -> Floats:

@@ -11,7 +11,7 @@ from millsight.core.geometry import Picture
 from millsight.strip.backdrop import Backdrop
 from millsight.strip.patches import SIZE, Floats, Matches, Patches
 
-COARSE = 4
+COARSE = 5
 """The first search runs on the backdrop reduced this many times."""
 REACH_PX = 44
 REFERENCE_PATCHES, OTHER_PATCHES, ZONES = 14, 28, 4
@@ -57,7 +57,7 @@ class Reference:
         self._turn_rad = 0.0
         self._usual_shift, self._swing_px2 = 0j, 4.0
         self._coarse_size = tuple(max(side // COARSE, 2) for side in backdrop.size)
-        self._padded = [cv2.getOptimalDFTSize(side + REACH_PX // COARSE) for side in self._coarse_size[::-1]]
+        self._padded = [16 * cv2.getOptimalDFTSize(max(side // 16 + 1, 2)) for side in self._coarse_size[::-1]]
         self._learn(picture.astype(np.float32))
 
     def register(self, picture: Picture) -> Registration | None:
@@ -69,7 +69,7 @@ class Reference:
             start = pose
             pose, covariance, weights = self._fit(matches, matches.weights * usable[:, None], pose)
             # Within this, every patch was near enough to where it was looked for.
-            if np.abs(self._motion @ (pose - start)).max() < 0.5:
+            if np.abs(self._motion @ (pose - start)).max() < 0.7:
                 break
         agreeing = weights[:, 0] > 0.25 * matches.weights[:, 0]
         across = 1 - self._backdrop.along_axis
@@ -86,7 +86,7 @@ class Reference:
         learning = self.registered <= LEARNING_FRAMES
         if self.registered < 10 or self.registered % 4 == 0:
             self._judge(matches, pose)
-        if self.registered % (10 if learning else 90) == 0:
+        if self.registered % (15 if learning else 150) == 0:
             self._learn(self._aligned(picture, pose), learning)
         # Focus changes every patch. Steam, and a codec that smooths what steam dims, spare some.
         blurs = sorted(matches.blur_px2[agreeing].tolist())

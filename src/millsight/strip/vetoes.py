@@ -1,8 +1,11 @@
 """What past frames may say against this one. They never change a value, so they add no delay."""
 
 import math
+import statistics
+from collections import deque
 
 import cv2
+import numpy as np
 
 from millsight.core.geometry import Box, Picture
 from millsight.strip.results import Status
@@ -14,6 +17,10 @@ STILL_CHANGE = 0.1
 """Mean change in grey levels below which a picture is the last one again, re-encoded at most."""
 FROZEN_S = 0.09
 """Recorders that change the frame rate repeat a picture for less than this."""
+CODING_CHANGE = 0.3
+"""Grey levels by which an encoder moves the means of large blocks while it refines a still picture."""
+COLLAPSE = 0.25
+"""Of the usual change. A scene that is always quiet is not frozen."""
 MAX_SPEED_MM_S = 180.0
 """A strip that walks faster than this is believed only when the next frame agrees."""
 
@@ -41,6 +48,32 @@ class PictureCheck:
         ):
             self._changed_s = time_s
         return Status.FROZEN if time_s - self._changed_s > FROZEN_S else None
+
+
+class Stillness:
+    """Notices a picture that has stopped before its encoder, which goes on changing single pixels."""
+
+    def __init__(self, box: Box) -> None:
+        self._box = box
+        self._means: Picture | None = None
+        self._usual: deque[float] = deque([0.0], maxlen=15)
+        self._last_s = self._changed_s = self._alive_s = -math.inf
+
+    def stopped(self, frame: Picture, time_s: float) -> bool:
+        sample = cv2.resize(self._box.crop(frame), (144, 64), interpolation=cv2.INTER_NEAREST)
+        grey = sample if sample.ndim == 2 else cv2.cvtColor(sample, cv2.COLOR_RGB2GRAY)
+        means = cv2.resize(grey.astype(np.float32), (12, 4), interpolation=cv2.INTER_AREA)
+        last, self._means = self._means, means
+        change = math.inf if last is None else cv2.norm(last, means, cv2.NORM_L1) / means.size
+        if change >= min(CODING_CHANGE, COLLAPSE * statistics.median_low(self._usual)):
+            # One change alone after a stop is a key frame.
+            running = last is None or self._last_s - self._alive_s <= FROZEN_S
+            if running or self._last_s - self._changed_s <= FROZEN_S:
+                self._alive_s = time_s
+                self._usual.append(min(change, 255))
+            self._changed_s = time_s
+        self._last_s = time_s
+        return time_s - self._alive_s > FROZEN_S
 
 
 class JumpCheck:
