@@ -44,7 +44,7 @@ def inspect(
     ] = None,
     threshold: Threshold = None,
     mm_per_px: Annotated[
-        float | None, typer.Option(min=0.001, max=100, help="The scale of frames that stand alone.")
+        float | None, typer.Option(min=0.01, max=5, help="The scale of frames that stand alone.")
     ] = None,
     accept_unfamiliar: AcceptUnfamiliar = False,
     table: Annotated[Literal["csv", "parquet"], typer.Option("--format", help="Of the tables.")] = "csv",

@@ -145,9 +145,9 @@ class Slab:
         for _ in range(PLACING_TRIES):
             face = list(self._surfaces)[rng.integers(len(self._surfaces))]
             row = rng.uniform(240, self.outline.length_px - 720)
-            left, right = (edge(row) for edge in self.outline.edges.values())
+            left, right = (float(edge(row)) for edge in self.outline.edges.values())
             fault = self.make_fault(
-                kind, face, rng.uniform(left + 600, right - 600), row, rng.integers(2**32)
+                kind, face, rng.uniform(left + 600, right - 600), row, int(rng.integers(2**32))
             )
             near = fault.box.grown(40 * PX_PER_MM)
             if not any(other.face is face and other.box.intersection(near) for other in self.faults):
@@ -184,7 +184,7 @@ def single_frame(seed: int, kind: str | None = None) -> tuple[Picture, tuple[Tru
         camera = slab.line.cameras[rng.integers(cameras)].name
         head, tail = slab.window(camera, 0).y, slab.outline.length_px - int(rng.integers(150, 900))
         row = rng.choice(
-            [head, tail, rng.integers(100, slab.outline.length_px - 1100)], p=[0.075, 0.025, 0.9]
+            [head, tail, int(rng.integers(100, slab.outline.length_px - 1100))], p=[0.075, 0.025, 0.9]
         )
     else:
         box = slab.faults[0].box

@@ -59,7 +59,7 @@ def edge_fault(rng: np.random.Generator, outline: Outline, side: Side, row: floa
     if rng.random() < 0.2:
         torn = np.vstack([_ragged(rng, top, top + rng.uniform(0.4, 0.9) * (tip - top)), [foot], outside])
         fault.gain[_filled(box, torn) > 0] *= rng.uniform(0.05, 0.3)
-    return Mark(box, fault.gain, np.logical_and(fault.mask, on_steel))
+    return Mark(box, fault.gain, np.asarray(fault.mask) & on_steel)
 
 
 def middle_fault(rng: np.random.Generator, column: float, row: float) -> Mark:

@@ -79,7 +79,7 @@ class Outline:
         gain = UNITY * (1 - (1 - self._rim) * np.exp(-np.abs(depth) / self._roll_px)) * (depth >= 0)
         flank = self._side_level * ((depth < 0) & (depth >= -self._side_px[side]))
 
-        def by_row(profile: NDArray[np.float64]) -> Picture:
+        def by_row(profile: NDArray[np.number]) -> Picture:
             return sliding_window_view(profile.round().astype(np.uint8), stop - start)[edge.max() - edge]
 
         band = picture[:, start:stop]

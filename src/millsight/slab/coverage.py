@@ -92,7 +92,8 @@ class CameraRun:
         points = self.record.edges.get(side.opposite if self.camera.mirrored else side)
         if not points:
             return None
-        column = np.interp(self.head_row + along_mm / self.camera.row_mm, *zip(*points, strict=True))
+        rows, columns = np.transpose(points)
+        column = np.interp(self.head_row + along_mm / self.camera.row_mm, rows, columns)
         return self.camera.across_mm(float(column) + 0.5, self.record.width_px)
 
     def unseen(self, tolerance_mm: float) -> Iterator[Unseen]:

@@ -76,8 +76,8 @@ class GaborSettings(Settings):
         sigma_mm=1.5,
         gamma=1.1,
         k_low=1,
-        k_high=4,
-        turn_deg=30,
+        k_high=6,
+        turn_deg=90,
         shortest_mm=5,
         smallest_mm2=5,
     )
@@ -180,7 +180,7 @@ class _Search:
             start = max(start - reach, 0)
             below = lines[:, start : stop + reach]
             # The boundary ends where nothing has been seen of it for the length of the head.
-            ends = [end for end, again in runs(~below.any(1)) if again - end > head / 2 and again > head]
+            ends = [end for end, again in runs(below.max(1) == 0) if again - end > head / 2 and again > head]
             box = Box(*cv2.boundingRect(below[: min(ends, default=len(below))]))
             if box.area and below[top : box.bottom].any(1).mean() >= 0.5:
                 features = self._features(full, box.moved(start, 0), box.crop(below), factor)
@@ -241,7 +241,11 @@ def bright_line_breaks(head: Picture, thickness_px: float) -> tuple[int, list[tu
     cosine, sine = (response(plane, gabor_kernel(*shape, odd)) for odd in (False, True))
     row = int(cosine.mean(1).argmax())
     strength = np.hypot(np.maximum(cosine[row], 0), sine[row])
-    return row, runs(strength < 0.5 * np.median(strength))
+    # Rough steel within a break can look like a short piece of the line.
+    lasting = cv2.morphologyEx(
+        strength[None], cv2.MORPH_OPEN, np.ones((1, round(2 * thickness_px) | 1), np.uint8)
+    )[0]
+    return row, runs(lasting < 0.5 * np.median(strength))
 
 
 def _enlarged(cells: Box, factor: int) -> Box:

@@ -1,11 +1,13 @@
 """The 29 features of section 3.4 of Ryu et al. (2014), as printed."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from millsight.core.geometry import Picture
-from millsight.slab.gabor_lines import Mask, Plane, ellipses
+from millsight.slab.gabor_lines import Mask, ellipses
 
 HOG_CHANNELS = 9
 SHAPE = ("width", "height", "area", "extent_ratio", "orientation", "minor_axis", "major_axis", "solidity")
@@ -81,7 +83,7 @@ def _criteria(blob: list[float], surroundings: list[float]) -> list[float]:
     ]
 
 
-def _hog_ratios(magnitude: Plane, degrees: Plane, blob: Mask) -> Values:
+def _hog_ratios(magnitude: NDArray[Any], degrees: NDArray[Any], blob: Mask) -> Values:
     """Summed magnitude in each 20 degrees of equation 19, taken from 0 to 180: the blob's over the rest's."""
     # A fiftieth of a degree more keeps OpenCV's 179.99 for a level gradient in the first channel.
     channel = (degrees * np.float32(HOG_CHANNELS / 180) + np.float32(0.001)).astype(np.uint8)

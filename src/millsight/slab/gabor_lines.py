@@ -71,7 +71,7 @@ def strong_lines(
     above_low = energy > mean + bank.k_low * spread
     count, labels = cv2.connectedComponents(above_low.view(np.uint8), connectivity=8)
     pixels = np.flatnonzero(above_low)
-    blob = labels.ravel()[pixels]
+    blob = labels.ravel()[pixels].astype(np.intp)
     strong = np.bincount(blob[energy.ravel()[pixels] > mean + bank.k_high * spread], minlength=count) > 0
     pixels, blob = pixels[strong[blob]], blob[strong[blob]]
     rows, columns = np.divmod(pixels, energy.shape[1])
@@ -104,8 +104,9 @@ def find_lines(
     """Figure 6 up to the OR: filter at each angle, square, binarise, sift, merge."""
     plane = picture.astype(np.float32)
     merged = np.zeros(picture.shape, np.uint8)
+    step_mm = min(cell_mm, np.sqrt(2) * bank.cell_mm)  # Coarser pixels could not hold the wave.
     for degrees in angles:
-        kernel = gabor_kernel(degrees, bank.wavelength_mm / cell_mm, bank.sigma_mm / cell_mm, bank.gamma)
+        kernel = gabor_kernel(degrees, bank.wavelength_mm / step_mm, bank.sigma_mm / step_mm, bank.gamma)
         energy = response(plane, kernel)
         energy *= energy
         merged.ravel()[strong_lines(energy, degrees, bank, cell_mm, plain_from)] = 1

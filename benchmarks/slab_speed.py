@@ -1,0 +1,143 @@
+"""The slab inspector's speed and memory, in Python and through its commands, each beside its floor."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+import psutil
+
+from benchmarks.measuring import WORK, median_ms, table
+from millsight.formats.models import read_model, shipped_model, write_model
+from millsight.simulate.slab import simulated_line
+from millsight.slab.detectors import open_detector
+from millsight.slab.inspector import SlabInspector
+
+FOLDER = WORK / "slab-speed"
+FEW, MANY = 32, 320
+
+
+def run() -> str:
+    cv2.setNumThreads(1)
+    shutil.rmtree(FOLDER, ignore_errors=True)
+    few, many, line = FOLDER / "few", FOLDER / "many", FOLDER / "line"
+    drawn = _timed("simulate", "slab", "--out", few, "--faulty", 9, "--clean", FEW - 9, "--jobs", 1)
+    _timed("simulate", "slab", "--out", line, "--slabs", 1, "--length-mm", 5000)
+    for n in range(MANY // FEW):
+        for part in ("images", "masks"):
+            shutil.copytree(few / part, many / part / str(n), copy_function=os.link)
+    files = sorted((few / "images").iterdir())
+    pictures = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in files]
+    decoding_ms = _each_ms(lambda path: cv2.imread(str(path), cv2.IMREAD_GRAYSCALE), files)
+    encoding_ms = _each_ms(lambda picture: cv2.imencode(".png", picture), pictures[:8])
+    gabor = _gabor_model()
+
+    def inspect(images: Path, *options: object, model: object = "demo", jobs: int = 1) -> tuple[float, float]:
+        return _timed(
+            "slab", "inspect", images, "--model", model, "--out", FOLDER / "out", "--jobs", jobs, *options
+        )
+
+    def evaluate(folder: Path) -> tuple[float, float]:
+        labels = "--labels", folder / "masks"
+        return _timed("slab", "evaluate", folder / "images", *labels, "--model", "demo", "--jobs", 1)
+
+    runs = [
+        ("`slab inspect`", FEW, inspect(few / "images"), decoding_ms),
+        ("`slab inspect`", MANY, inspect(many / "images"), decoding_ms),
+        ("`slab inspect --jobs 2`", MANY, inspect(many / "images", jobs=2), decoding_ms),
+        ("`slab inspect`, `gabor-svm`", FEW, inspect(few / "images", model=gabor), decoding_ms),
+        (
+            "`slab inspect --config line.toml`",
+            len(list(line.rglob("*.png"))),
+            inspect(line / "slabs", "--config", line / "line.toml"),
+            decoding_ms,
+        ),
+        ("`slab evaluate`", FEW, evaluate(few), decoding_ms),
+        ("`slab evaluate`", MANY, evaluate(many), decoding_ms),
+        ("`simulate slab`", FEW, drawn, encoding_ms),
+    ]
+    rows = [
+        (
+            name,
+            frames,
+            f"{ms / frames:.1f}",
+            f"{floor_ms:.1f}",
+            f"{ms / frames / floor_ms:.2f}",
+            f"{peak_mb:.0f}",
+        )
+        for name, frames, (ms, peak_mb), floor_ms in runs
+    ]
+    header = (
+        "Command, start-up included",
+        "Frames",
+        "ms a frame",
+        "PNG alone (ms)",
+        "Ratio",
+        "Peak memory (MB)",
+    )
+    return f"{_in_memory(pictures, gabor, line)}\n\n{table(header, rows)}"
+
+
+def _in_memory(pictures: list[np.ndarray], gabor: Path, line: Path) -> str:
+    kernels = [
+        cv2.getGaborKernel((41, 41), 6, np.radians(d), 20, 1.5, np.pi / 2, cv2.CV_32F)
+        for d in (20, 40, 60, 80)
+    ]
+    filtering_ms = median_ms(lambda: [cv2.filter2D(pictures[0], cv2.CV_32F, kernel) for kernel in kernels])
+    ours = open_detector(shipped_model("slab"))
+    joined = SlabInspector(ours, simulated_line())
+    joined.begin("slab")
+    camera = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in sorted(line.glob("slabs/*/top-left/*"))]
+    timings = {
+        "Four 41x41 Gabor kernels by `cv2.filter2D`, alone": filtering_ms,
+        "The default method": _each_ms(SlabInspector(ours).inspect, pictures),
+        "The default method, within a slab": _each_ms(
+            lambda frame: joined.inspect(frame, "top-left"), camera
+        ),
+        "`gabor-svm`, all three detectors": _each_ms(
+            SlabInspector(open_detector(read_model(gabor))).inspect, pictures
+        ),
+    }
+    rows = [(name, f"{ms:.1f}", f"{filtering_ms / ms:.1f}") for name, ms in timings.items()]
+    tall = np.vstack(camera[2:12])
+    tall_ms = median_ms(lambda: SlabInspector(ours).inspect(tall), 3) / 10
+    rows.insert(
+        3,
+        (
+            "The default method, a tenth of a 4096x10000 frame",
+            f"{tall_ms:.1f}",
+            f"{filtering_ms / tall_ms:.1f}",
+        ),
+    )
+    return table(("A 4096x1000 frame in memory, one thread", "ms", "Times faster than the filtering"), rows)
+
+
+def _gabor_model() -> Path:
+    from millsight.simulate.slab_files import simulated_frames
+    from millsight.training.slab_gabor import train
+
+    path = FOLDER / "gabor.zip"
+    write_model(path, train(simulated_frames(0, dict.fromkeys(("start", "middle", "edge", None), 17))))
+    return path
+
+
+def _each_ms(work: Callable[..., object], items: Sequence[object]) -> float:
+    return median_ms(lambda: [work(item) for item in items], 3) / len(items)
+
+
+def _timed(*arguments: object) -> tuple[float, float]:
+    """A command's wall time in milliseconds, and the peak memory of its main process in MB."""
+    start, peak = time.perf_counter(), 0
+    line = [sys.executable, "-m", "millsight", *map(str, arguments)]
+    with psutil.Popen(line, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.02)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, line)
+    return 1000 * (time.perf_counter() - start), peak / 1e6
