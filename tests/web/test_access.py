@@ -92,9 +92,9 @@ def test_a_change_is_logged_with_who_and_when(guarded):
         {"Sec-Fetch-Site": "same-site"},
     ],
 )
-def test_no_change_is_taken_from_another_site_even_on_loopback(open_site, headers):
-    changes = [(method, path) for method, path in routes(open_site) if method != "GET"]
-    assert {open_site.http.request(*change, headers=headers).status_code for change in changes} == {403}
+def test_another_site_can_ask_nothing_of_the_api_even_on_loopback(open_site, headers):
+    requests = [(method, path) for method, path in routes(open_site) if path.startswith("/api/")]
+    assert {open_site.http.request(*request, headers=headers).status_code for request in requests} == {403}
 
 
 def test_a_foreign_name_that_points_at_loopback_is_refused(open_site):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Integer, Row, Table, case, cast, func, or_, select
+from sqlalchemy import ColumnElement, Integer, Row, Select, Table, case, cast, func, or_, select
 
 from millsight.store import schema
 from millsight.store.database import Database, NotFound
@@ -12,6 +12,7 @@ from millsight.store.strip_log import Pass
 from millsight.strip.results import Measurement, Status
 
 ROWS_AT_ONCE = 1000
+END_OF_TIME_S = 1e11
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,8 @@ class Search:
     """Which records to find. Times are Unix seconds; `until_s` is the first that is left out."""
 
     text: str = ""
-    since_s: float | None = None
-    until_s: float | None = None
+    since_s: float = 0
+    until_s: float = END_OF_TIME_S
 
 
 @dataclass(frozen=True)
@@ -100,14 +101,16 @@ def find(
     database: Database, record: type[Record], search: Search, limit: int, *conditions: ColumnElement[bool]
 ) -> list[Record]:
     """Newest first. The text may be any part of a name, in either case."""
-    table = TABLES[record]
-    query = select(*_columns(record)).where(*conditions, *_during(table, search))
-    if text := search.text.strip():
-        names = [table.c[name] for name in SEARCHED if name in table.c]
-        query = query.where(or_(*(name.icontains(text, autoescape=True) for name in names)))
+    query = _matching(record, search).where(*conditions).order_by(TABLES[record].c.at_s.desc())
     with database.transaction() as connection:
-        rows = connection.execute(query.order_by(table.c.at_s.desc()).limit(limit))
-        return [record(**row) for row in rows.mappings()]
+        return [record(*row) for row in connection.execute(query.limit(limit))]
+
+
+def every(
+    database: Database, record: type[Record], search: Search, *conditions: ColumnElement[bool]
+) -> Iterator[Row[Any]]:
+    """The fields of all that match, oldest first, without holding them all in memory."""
+    return _streamed(database, _matching(record, search).where(*conditions).order_by(TABLES[record].c.at_s))
 
 
 def get(database: Database, record: type[Record], key: str) -> Record:
@@ -138,25 +141,25 @@ def trend(database: Database, camera: str, since_s: float, until_s: float, steps
 
 
 def measurements(database: Database, camera: str, since_s: float, until_s: float) -> Iterator[Row[Any]]:
-    """Oldest first, a few at a time, so that a slow reader holds no transaction open."""
+    """Oldest first."""
     table = schema.measurements
-    query = select(table).where(table.c.camera == camera, table.c.at_s < until_s).order_by(table.c.at_s)
-    start = table.c.at_s >= since_s
-    while True:
-        with database.transaction() as connection:
-            rows = connection.execute(query.where(start).limit(ROWS_AT_ONCE)).all()
-        yield from rows
-        if len(rows) < ROWS_AT_ONCE:
-            return
-        start = table.c.at_s > rows[-1].at_s
+    query = select(table).where(table.c.camera == camera, table.c.at_s >= since_s, table.c.at_s < until_s)
+    return _streamed(database, query.order_by(table.c.at_s))
+
+
+def _streamed(database: Database, query: Select[Any]) -> Iterator[Row[Any]]:
+    with database.transaction() as connection:
+        yield from connection.execute(query.execution_options(yield_per=ROWS_AT_ONCE))
 
 
 def _columns(record: type[Record]) -> list[ColumnElement[Any]]:
     return [TABLES[record].c[name] for name in record.__dataclass_fields__]
 
 
-def _during(table: Table, search: Search) -> Iterator[ColumnElement[bool]]:
-    if search.since_s is not None:
-        yield table.c.at_s >= search.since_s
-    if search.until_s is not None:
-        yield table.c.at_s < search.until_s
+def _matching(record: type[Record], search: Search) -> Select[Any]:
+    table = TABLES[record]
+    query = select(*_columns(record)).where(table.c.at_s >= search.since_s, table.c.at_s < search.until_s)
+    if text := search.text.strip():
+        names = [table.c[name] for name in SEARCHED if name in table.c]
+        query = query.where(or_(*(name.icontains(text, autoescape=True) for name in names)))
+    return query

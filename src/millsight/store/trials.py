@@ -19,6 +19,7 @@ from millsight.formats.images import read_image
 from millsight.formats.models import read_model
 from millsight.slab.detectors import open_detector
 from millsight.slab.inspector import SlabInspector
+from millsight.slab.record import NEAR_MISSES
 from millsight.slab.results import Candidate, FrameResult, FrameVerdict, SlabFault
 from millsight.slab.settings import Face, LineSettings
 from millsight.store.evidence import SlabPictures
@@ -42,6 +43,8 @@ class Curve:
     thresholds: list[float]
     found: list[int]
     false_alarms: list[int]
+    exact_from: float
+    """Below this threshold the counts are too low, as only a slab's worst candidates are kept."""
     incomplete: int
     """Slabs that the model did not judge in full."""
 
@@ -162,5 +165,9 @@ def _curve(results: Sequence[tuple[SlabMap, Findings, bool]]) -> Curve:
             faces.append(ScoredFrame(truth, FrameResult(FrameVerdict.FAULT, candidates=candidates)))
     best, _, false = fault_scores(faces)
     thresholds = np.unique(np.concatenate([best[best > 0], false]))
-    counts = (reaching(scores, thresholds).tolist() for scores in (best, false))
-    return Curve(len(results), len(best), thresholds.tolist(), *counts, sum(result[2] for result in results))
+    found, alarms = (reaching(scores, thresholds).tolist() for scores in (best, false))
+    cut_at = [min(one.score for _, one in kept) for _, kept, _ in results if len(kept) >= NEAR_MISSES]
+    incomplete = sum(incomplete for *_, incomplete in results)
+    return Curve(
+        len(results), len(best), thresholds.tolist(), found, alarms, max(cut_at, default=0), incomplete
+    )

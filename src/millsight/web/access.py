@@ -58,8 +58,9 @@ class Gate:
 
     def _admit(self, request: Request) -> None:
         path, changing = request.scope["path"], request.method not in ("GET", "HEAD")
-        if changing:
+        if changing or path.startswith("/api/"):
             _check_same_site(request)
+        if changing:
             _check_size(request, MAX_FILE_MB if path.endswith("/file") else MAX_BODY_MB)
         request.state.user = user = self._logins and _identify(request, self._logins)
         if self._logins is None:
@@ -78,8 +79,8 @@ def _check_same_site(request: Request) -> None:
     """Browsers say where a request comes from. A program says nothing, and carries no one else's cookie."""
     origin, site = request.headers.get("origin"), request.headers.get("sec-fetch-site")
     elsewhere = origin is not None and origin.partition("://")[2] != request.headers.get("host")
-    if site != "same-origin" if site else elsewhere:
-        raise HTTPException(403, "changes from other sites are refused")
+    if site not in ("same-origin", "none") if site else elsewhere:
+        raise HTTPException(403, "requests from other sites are refused")
 
 
 def _check_size(request: Request, limit_mb: int) -> None:

@@ -1,6 +1,5 @@
 """Passes, alarms and changes from the store."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,23 +12,22 @@ from millsight.core.errors import InputError
 from millsight.store import history, schema
 from millsight.store.database import NotFound
 from millsight.store.evidence import Clip
-from millsight.store.history import Alarm, Change, Record, Search, Setup, TrendPoint
+from millsight.store.history import END_OF_TIME_S, Alarm, Change, Record, Search, Setup, TrendPoint
 from millsight.store.store import Store
 from millsight.store.strip_log import MAX_PASS_S, VALUES, Pass
 from millsight.strip.settings import StripSettings
 from millsight.web.api.axis import Axis
 from millsight.web.api.transfer import Csv, Jpeg, csv_download
 
-MAX_EXPORT_ROWS = 200_000
 MAX_SPAN_S = 2 * MAX_PASS_S
 ALARM_DELAY_S = 0.1
 """An alarm is stamped a moment after the frame that raised it."""
 
-Time = Annotated[float, Query(ge=0, le=1e11, description="Unix seconds")]
+Time = Annotated[float, Query(ge=0, le=END_OF_TIME_S, description="Unix seconds")]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 
 
-async def _search(text: str = "", since_s: Time = 0, until_s: Time = 1e11) -> Search:
+async def _search(text: str = "", since_s: Time = 0, until_s: Time = END_OF_TIME_S) -> Search:
     return Search(text, since_s, until_s)
 
 
@@ -141,14 +139,12 @@ def history_routes(store: Store) -> APIRouter:
 
 def export(store: Store, name: str, record: type[Record], search: Search, *conditions: Any) -> Csv:
     """The records that match, oldest first, with the server's local time in the first column."""
-    found: Sequence[Any] = history.find(store.database, record, search, MAX_EXPORT_ROWS + 1, *conditions)
-    if len(found) > MAX_EXPORT_ROWS:
-        raise InputError(f"more than {MAX_EXPORT_ROWS:,} rows match: choose a shorter time")
+    rows = history.every(store.database, record, search, *conditions)
     kinds = {column: (*get_args(hint), hint)[0] for column, hint in get_type_hints(record).items()}
     columns = {"time": str} | {
         column: kind if kind in (int, float) else str for column, kind in kinds.items()
     }
-    return csv_download(name, columns, ((_local_time(row.at_s), *vars(row).values()) for row in found[::-1]))
+    return csv_download(name, columns, ((_local_time(row.at_s), *row) for row in rows))
 
 
 def _local_time(at_s: float) -> str:

@@ -69,7 +69,7 @@ def live_routes(plant: Plant) -> APIRouter:
 
     @routes.get("/strips/{camera}/picture", response_class=Jpeg)
     async def picture(camera: str) -> Jpeg:
-        """The newest picture. The header `X-Picture` has its time, edge and setpoint as JSON."""
+        """The newest picture. The header `X-Picture` has its age, edge and setpoint as JSON."""
         strip = station(camera)
         if not (preview := strip.preview()):
             raise NotFound("the camera has sent no picture")

@@ -124,8 +124,10 @@ def slab_routes(store: Store) -> APIRouter:
         return count_labels(store)
 
     @routes.get("/labels.zip", response_class=StreamingResponse)
-    def labels() -> StreamingResponse:
+    def labels(who: Who) -> StreamingResponse:
         """The reviewed frames and their labels, for `slab train images --labels labels.json`."""
-        return zip_download("labels.zip", export_labels(store))
+        files = export_labels(store)
+        store.log_change(who, f"Exported the labels of {len(files) - 1} frames")
+        return zip_download("labels.zip", files)
 
     return routes

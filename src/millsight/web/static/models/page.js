@@ -75,12 +75,13 @@ function showBasis({ waiting, exported, problem }, counted) {
 function show() {
   for (const { element, digest, threshold, curve } of cards) {
     const result = curve && at(curve, threshold);
+    const atLeast = threshold < curve?.exact_from ? "≥ " : "";
     $(".tuning", element).hidden = !digest;
     $(".use", element).disabled = !digest || (element === current.element && threshold === thresholdOf(models.in_use));
     $("input[type=range]", element).value = threshold;
     say($("output", element), fixed(threshold, 3));
-    say($(".found", element), result ? `${result.found} of ${curve.faults}` : "–");
-    say($(".false-alarms", element), fixed(result?.perSlab, 2));
+    say($(".found", element), result ? `${atLeast}${result.found} of ${curve.faults}` : "–");
+    say($(".false-alarms", element), atLeast + fixed(result?.perSlab, 2));
     say($(".incomplete", element), curve?.incomplete && `${SHAPES.blind} ${count(curve.incomplete, "slab")} not inspected in full`);
   }
   curves.show(cards);

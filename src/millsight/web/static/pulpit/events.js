@@ -61,7 +61,7 @@ function slabTile({ key, slab, verdict, faults, at_s }) {
     { href: `/slabs?${new URLSearchParams({ slab: key })}` },
     verdictFlag(verdict),
     el("strong", {}, slab),
-    el("span", {}, faults ? count(faults, "fault") : "No faults"),
+    el("span", {}, faults ? count(faults, "fault") : verdict === "pass" ? "No faults" : "Not all seen"),
     el("time", {}, timeOfDay(at_s)),
   );
 }

@@ -14,7 +14,7 @@ export function showMap(slab, chosen, zoomed, actions) {
   const [along_mm, length_mm] = extent(areas, "along_mm", "length_mm");
   const [across_mm, width_mm] = extent(areas, "across_mm", "width_mm");
   const faces = ["top", "bottom"].filter((face) => slab.line.cameras.some((camera) => camera.face === face));
-  redraw($("#faces"), faces, () => faces.flatMap((face) => [el("span", {}, capital(face)), el("div", { class: "face" })]));
+  redraw($("#faces"), faces, () => faces.flatMap((face) => [el("span", {}, el("small", {}, "left edge"), capital(face), el("small", {}, "right edge")), el("div", { class: "face" })]));
   $$(".face").forEach((element, index) => {
     const view = { face: faces[index], along_mm, across_mm, length_mm, width_mm };
     element.onpointerdown = (down) => press(down, element, view, actions);

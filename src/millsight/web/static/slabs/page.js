@@ -1,7 +1,7 @@
 import { $, address, el, redraw, say, table } from "../dom.js";
 import { Records } from "../records.js";
 import { briefly, get, notify, path, repeat, send, viewer } from "../server.js";
-import { capital, count, dateTime, fixed, flag, verdictFlag } from "../words.js";
+import { count, dateTime, fixed, flag, verdictFlag } from "../words.js";
 import { worthALook } from "./areas.js";
 import { showMap } from "./map.js";
 import { Zoom } from "./zoom.js";
@@ -74,7 +74,7 @@ function show() {
   say($("#name"), slab.slab);
   $("#verdict").replaceChildren(verdictFlag(slab.verdict));
   say($("#facts"), [...facts, `model ${slab.model_digest.slice(0, 8)} at ${fixed(slab.threshold, 3)}`].filter(Boolean).join(" · "));
-  say($("#reasons"), slab.reasons.map(capital).join(" · "));
+  say($("#reasons"), slab.reasons.join(" · "));
   say($("#review"), slab.reviewed_s ? "✓ Reviewed" : undecided().length && `${count(undecided().length, "fault")} to decide`);
   $("#review").title = slab.reviewed_s ? `${slab.reviewed_by}, ${dateTime(slab.reviewed_s)}` : "";
   $("#finish").hidden = Boolean(slab.reviewed_s || undecided().length);
