@@ -1,24 +1,22 @@
 """Cameras, an RTSP server and a running service, all on loopback, for the tests and the benchmarks."""
 
-import io
+import itertools
 import json
+import re
 import signal
 import socket
 import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
-from fractions import Fraction
 from functools import cache
+from urllib.parse import urlsplit
 
-import av
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
-from millsight.formats.video import TICKS_PER_S
 from millsight.plant.demo.mill import strip_scene
-from millsight.plant.demo.rtsp import RtspCamera, encode
+from millsight.plant.demo.rtsp import DESCRIPTION, RtspCamera, encode, rtp_packets
 from millsight.simulate.strip_scene import FPS, Moment
 
 PATIENCE_S = 90
@@ -86,22 +84,29 @@ class RtspServer:
 
 
 class Publisher:
-    """Sends H.264 to an RTSP server, as `RtspCamera` sends it to its viewers."""
+    """Sends H.264 to an RTSP server. FFmpeg's sender holds packets back, and would spoil the timings."""
 
     def __init__(self, url):
-        self._output = av.open(url, "w", format="rtsp", options={"rtsp_transport": "tcp"})
-        with av.open(io.BytesIO(b"".join(clip())), format="h264") as sample:
-            self._stream = self._output.add_stream_from_template(sample.streams.video[0])
+        self._socket = socket.create_connection(("127.0.0.1", urlsplit(url).port))
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._sequence = itertools.count()
+        description = DESCRIPTION + "a=control:video\r\n"
+        self._ask(f"ANNOUNCE {url}", "Content-Type: application/sdp", description)
+        answer = self._ask(f"SETUP {url}/video", "Transport: RTP/AVP/TCP;unicast;interleaved=0-1;mode=record")
+        self._ask(f"RECORD {url}", re.search(r"Session: \w+", answer)[0])
 
     def send(self, access_unit, time_s):
-        packet = av.Packet(access_unit)
-        packet.stream, packet.time_base = self._stream, Fraction(1, TICKS_PER_S)
-        packet.pts = packet.dts = round(time_s * TICKS_PER_S)
-        self._output.mux(packet)
+        self._socket.sendall(rtp_packets(access_unit, time_s, self._sequence))
 
     def close(self):
-        with suppress(av.FFmpegError):
-            self._output.close()
+        self._socket.close()
+
+    def _ask(self, request, header, body=""):
+        head = f"{request} RTSP/1.0\r\nCSeq: 1\r\n{header}\r\nContent-Length: {len(body)}"
+        self._socket.sendall(f"{head}\r\n\r\n{body}".encode())
+        if not (answer := self._socket.recv(4096).decode(errors="replace")).startswith("RTSP/1.0 200"):
+            raise ConnectionError(answer)
+        return answer
 
 
 class Camera:
@@ -144,7 +149,7 @@ class Camera:
                     sent_at = time.monotonic()
                     outlet.send(playing[number % GOP], number / FPS)
                     self.sent.append((sent_at, playing))
-            except (OSError, av.FFmpegError):
+            except OSError:
                 outlet = outlet and outlet.close()
             number += 1
         if outlet:
@@ -186,6 +191,9 @@ class Service:
         families = text_string_to_metric_families(self.web.get("/metrics").text)
         samples = [s for family in families for s in family.samples if s.name == f"millsight_{name}"]
         return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
+
+    def pid_of(self, part):
+        return [line["pid"] for line in self.log() if line["part"] == part and "pid" in line][-1]
 
     def problems(self):
         return self.web.get("/healthz").json()["problems"]

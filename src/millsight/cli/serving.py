@@ -38,9 +38,7 @@ def serve_demo(data: Path | None, free_ports: bool, stop: Sized) -> None:
     with ExitStack() as stack:
         data = data or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="millsight-demo-")))
         if data.is_dir() and any(data.iterdir()) and not (data / "demo").is_dir():
-            raise ConfigError(
-                f"{data} is not empty: the demo needs a folder of its own, as it deletes old results"
-            )
+            raise ConfigError(f"{data} is not empty: the demo deletes old results, so give it a new folder")
         path, start_mill = stack.enter_context(demo_mill(data / "demo"))
         _serve(_read(path, data, free_ports), stop, lambda plant: start_mill(plant.links.ports["modbus"]))
 

@@ -87,6 +87,8 @@ class CameraProcess:
 
     def _run_once(self) -> None:
         child = Child(partial(run_worker, self.name))
+        if not self.quiet:
+            part_log(self.name, pid=child.process.pid).info("its process starts")
         with self._lock:
             self._child, self._commands = child, SimpleQueue()
             self._deadline = time.monotonic() + START_WITHIN_S

@@ -1,6 +1,7 @@
 """The live service: cameras in; PLC links, alarms and the store out."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Self
@@ -48,13 +49,14 @@ class Plant:
             # Ports first: a second service on the same file stops before it touches a camera or the store.
             stack.enter_context(self.links)
             stack.enter_context(self.store)
-            for name, station in self.strips.items():
+            for name in self.strips:
                 stack.callback(self._alarms.clear, name)
-                stack.enter_context(_repeating(name, station.tick, STRIP_TICK_S))
+            ticks = {name: station.tick for name, station in self.strips.items()}
+            stack.enter_context(_repeating(ticks, STRIP_TICK_S))
             if line := self.slab_line:
                 stack.callback(line.close)
-                stack.enter_context(_repeating(line.name, line.tick, SLAB_TICK_S))
-                stack.enter_context(_repeating(line.name, line.report, SLAB_TICK_S))
+                stack.enter_context(_repeating({line.name: line.tick}, SLAB_TICK_S))
+                stack.enter_context(_repeating({line.name: line.report}, SLAB_TICK_S))
             stack.enter_context(running(self._processes()))
             self._stack = stack.pop_all()
         return self
@@ -90,18 +92,21 @@ class Plant:
 
 
 @contextmanager
-def _repeating(part: str, work: Callable[[], None], every_s: float) -> Iterator[None]:
-    stopping = threading.Event()
+def _repeating(parts: dict[str, Callable[[], None]], every_s: float) -> Iterator[None]:
+    """Do each part's work on one thread. A part that fails rests for a while, and the others go on."""
+    stopping, rests_until = threading.Event(), dict.fromkeys(parts, 0.0)
 
     def repeat() -> None:
         while not stopping.wait(every_s):
-            try:
-                work()
-            except Exception:
-                part_log(part).exception("supervision failed, and goes on")
-                stopping.wait(AFTER_FAILURE_S)
+            for part, work in parts.items():
+                try:
+                    if time.monotonic() >= rests_until[part]:
+                        work()
+                except Exception:
+                    part_log(part).exception("supervision failed, and goes on")
+                    rests_until[part] = time.monotonic() + AFTER_FAILURE_S
 
-    thread = threading.Thread(target=repeat, name=part, daemon=True)
+    thread = threading.Thread(target=repeat, name="supervision", daemon=True)
     thread.start()
     try:
         yield

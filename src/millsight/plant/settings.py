@@ -1,9 +1,10 @@
 """`plant.toml`, less its `[web]` table."""
 
+import re
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, Field, PositiveFloat, model_validator
+from pydantic import AfterValidator, BaseModel, Field, PositiveFloat, field_validator, model_validator
 
 from millsight.control.alarms import AlarmSettings
 from millsight.control.steering import SteeringSettings
@@ -15,13 +16,20 @@ from millsight.plant.plc.live import STRIP_VALID_S
 from millsight.plant.plc.settings import PlcSettings
 from millsight.store.settings import StoreSettings
 
-NAME = r"^\w[\w-]{0,39}$"
+
+def _plain_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w-]{0,39}", name):
+        raise ValueError("a name goes into PLC tags, so it has up to 40 letters, digits, _ and -")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_plain_name)]
 
 
 class StripCameraSettings(Settings):
     """One `[[strip_camera]]`. Its place in the file gives its PLC registers."""
 
-    name: str = Field(pattern=NAME)
+    name: Name
     source: Source
     config: Path
     """Its `camera.toml`. Until that exists the camera only shows pictures, for the commissioning page."""
@@ -36,7 +44,7 @@ class StripCameraSettings(Settings):
 class SlabLineSettings(Settings):
     """The `[slab_line]`: the cameras that together see a slab."""
 
-    name: str = Field("slabs", pattern=NAME)
+    name: Name = "slabs"
     config: Path
     """Its `line.toml`."""
     model: Path | None = None
@@ -74,6 +82,13 @@ class PlantSettings(Settings):
     slab_line: SlabLineSettings | None = None
     plc: PlcSettings = PlcSettings()
     store: StoreSettings = StoreSettings()
+
+    @field_validator("strip_camera", mode="before")
+    @classmethod
+    def _listed(cls, cameras: Any) -> Any:
+        if isinstance(cameras, dict):
+            raise ValueError("start each camera with double brackets: [[strip_camera]]")
+        return cameras
 
     @model_validator(mode="after")
     def _has_cameras(self) -> Self:

@@ -118,7 +118,7 @@ class SlabLine:
         self.verdicts.report()
 
     def close(self) -> None:
-        """Once the cameras have stopped, give a slab under them its verdict, unless its files can be read again."""
+        """After the cameras have stopped: a slab under them gets its verdict, unless its files remain."""
         with self._lock:
             if not self._line.folder:
                 self._ended.extend(self._open)

@@ -1,7 +1,5 @@
 """A slab camera's process: every frame goes through the inspector, and every missing one is a gap."""
 
-import os
-import sys
 import time
 from dataclasses import dataclass
 from queue import Empty, Queue, SimpleQueue
@@ -29,8 +27,6 @@ MAX_WAITING = 16
 MAX_SLAB_FRAMES = 1000
 """No slab is this long: its signal is stuck, or the camera takes something else for steel."""
 PREVIEW_WIDTH_PX = 1024
-NICENESS = 5
-"""A slab can wait a few milliseconds for a core, and a strip cannot."""
 
 Item = LiveFrame | Gap | Idle | Trouble
 
@@ -111,9 +107,9 @@ class _Slab:
 class SlabWorker(Worker):
     """A slab is named by its folder, else by the PLC; failing both, steel in the picture starts one."""
 
+    niceness = 5
+
     def __init__(self, job: SlabJob, send: Send) -> None:
-        if sys.platform != "win32":
-            os.nice(NICENESS)
         super().__init__(job.feed.open, send)
         self._job, self._passing = job, job.passing
         self._detector = job.model.digest, open_detector(job.model)

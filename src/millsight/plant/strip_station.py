@@ -23,7 +23,8 @@ from millsight.store.strip_log import StripLog
 from millsight.strip.results import Measurement, Status
 from millsight.strip.settings import CameraFile, StripSettings
 
-TREND_S = 120.0
+TREND_POINTS = 7200
+"""Two minutes at 60 frames a second."""
 NO_DATA_EVERY_S = 0.1
 START_GRACE_S = 2.0
 """From its process's first word, so that a camera that is only starting raises no blind alarm."""
@@ -54,7 +55,7 @@ class StripStation:
         self._signals = outlets.tags.strip_signals(self.name)
         self._last: tuple[Measured, Assessment] | None = None
         self._preview: Preview | None = None
-        self._trend: deque[tuple[float, Measurement]] = deque()
+        self._trend: deque[tuple[float, Measurement]] = deque(maxlen=TREND_POINTS)
         self._assessed_at = -math.inf
         self._no_data_due_at = math.inf
         self._dropped = outlets.metrics.dropped.labels(self.name)
@@ -161,8 +162,6 @@ class StripStation:
         for event in assessment.events:
             self._outlets.alarms.apply(self.name, event, signals.coil_id)
         self._trend.append((at_s, measurement))
-        while abs(at_s - self._trend[0][0]) > TREND_S:
-            self._trend.popleft()
         return assessment
 
     def _error_mm(self) -> float:

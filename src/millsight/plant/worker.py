@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from typing import Any
 
 from millsight.batch.jobs import use_one_thread
 from millsight.core.errors import MillsightError
+from millsight.plant.cameras.frames import Frames
 from millsight.plant.child import Pipe
 from millsight.plant.logs import part_log, redact
 
@@ -40,9 +42,12 @@ class Stop:
 
 
 class Worker:
-    """An instrument fed by one source. `open_frames` gives a generator of `cameras.frames.Frames`."""
+    """An instrument fed by one source."""
 
-    def __init__(self, open_frames: Callable[[], Any], send: Send) -> None:
+    niceness = 0
+    """A slab can wait a few milliseconds for a core, and a strip cannot."""
+
+    def __init__(self, open_frames: Callable[[], Frames], send: Send) -> None:
         self._open_frames = open_frames
         self.send = send
         self.stopping = threading.Event()
@@ -93,6 +98,8 @@ def run_worker(name: str, service: Pipe) -> None:
         make_worker = service.receive()
         use_one_thread()  # Now that OpenCV is loaded.
         worker = make_worker(service.send)
+        if sys.platform != "win32":
+            os.nice(worker.niceness)
         capture = threading.Thread(target=worker.capture, daemon=True)
         capture.start()
         threading.Thread(target=_listen, args=(service, worker), daemon=True).start()

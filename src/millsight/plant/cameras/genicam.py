@@ -1,4 +1,4 @@
-"""GenICam cameras, through harvesters. Buffers are read raw, as harvesters pads rows that were never taken."""
+"""GenICam cameras, through harvesters. Buffers are read raw, as it pads rows that were never taken."""
 
 from contextlib import suppress
 from typing import Any

@@ -70,7 +70,7 @@ def _open(source: RtspSource | CaptureSource, period_s: float | None) -> InputCo
 
 
 def _decode(container: InputContainer) -> Iterator[tuple[LiveFrame | None, float]]:
-    """Each frame, or None for a damaged one, with how long the wait for it was. Damage lasts to a key frame."""
+    """Each frame, or None for a damaged one, with the wait for it. Damage lasts to the next key frame."""
     stream = container.streams.video[0]
     stream.codec_context.thread_count = 1  # Each further thread holds a frame back.
     convert = FrameConverter(stream)

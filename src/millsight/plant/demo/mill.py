@@ -27,7 +27,8 @@ from millsight.simulate.slab import Slab
 from millsight.simulate.strip_scene import FPS, Scene
 from millsight.simulate.strip_trial import CYCLE_S, Pass
 
-STRIP_SEED = 1002
+STRIP_SEED = 1005
+"""An orange strip that passes the warning limit about once a coil."""
 SPEED_M_S = 5.0
 SLAB_FAULTS = ({"edge": 2, "middle": 1}, {}, {"edge": 1, "start": 1}, {})
 SLAB_LENGTH_MM = 3000
@@ -41,7 +42,7 @@ def strip_scene() -> Scene:
 
 
 def run_mill(service: Pipe) -> None:
-    """Sends its RTSP port, starts on the path of `plant.toml` and the Modbus port, and ends with `service`."""
+    """Sends its RTSP port, starts when given `plant.toml` and the Modbus port, and ends with `service`."""
     use_one_thread()
     listener = socket.create_server(("127.0.0.1", 0))
     service.send(listener.getsockname()[1])

@@ -1,7 +1,7 @@
 """Just enough of an RTSP camera (RFC 2326 and 6184) to stream H.264 to our own client over TCP."""
 
 import http.client
-import re
+import itertools
 import socket
 import struct
 import threading
@@ -19,6 +19,10 @@ DESCRIPTION = (
     "v=0\r\no=- 0 0 IN IP4 127.0.0.1\r\ns=Millsight demo\r\nt=0 0\r\n"
     f"m=video 0 RTP/AVP {PAYLOAD_TYPE}\r\na=rtpmap:{PAYLOAD_TYPE} H264/{TICKS_PER_S}\r\n"
     f"a=fmtp:{PAYLOAD_TYPE} packetization-mode=1\r\n"
+)
+ANSWER = (
+    "RTSP/1.0 200 OK\r\nCSeq: {}\r\nSession: 1\r\nTransport: RTP/AVP/TCP;unicast;interleaved=0-1\r\n"
+    "Content-Length: {}\r\n\r\n{}"
 )
 SLICE_BYTES = 8000
 """Each slice then fits in one RTP packet."""
@@ -41,6 +45,17 @@ def encode(pictures: Iterable[Picture], fps: int) -> Iterator[bytes]:
         yield b"".join(map(bytes, encoder.encode(frame)))
 
 
+def rtp_packets(access_unit: bytes, time_s: float, sequence: Iterator[int]) -> bytes:
+    """A packet for each NAL unit, framed for RTSP's TCP connection."""
+    units = [unit.rstrip(b"\0") for unit in access_unit.split(b"\0\0\1")[1:]]
+    ticks, packets = round(time_s * TICKS_PER_S) % 2**32, []
+    for number, unit in enumerate(units, 1):
+        ends_frame = number == len(units)
+        header = struct.pack(">BBHII", 0x80, ends_frame << 7 | PAYLOAD_TYPE, next(sequence) % 2**16, ticks, 1)
+        packets += [struct.pack(">cBH", b"$", 0, len(header) + len(unit)), header, unit]
+    return b"".join(packets)
+
+
 class RtspCamera:
     """Serves whoever connects to `listener`, until `close`."""
 
@@ -50,21 +65,15 @@ class RtspCamera:
         self._viewers: set[socket.socket] = set()
         self.watched = threading.Event()
         """Set when a viewer starts to play."""
-        self._sequence = 0
+        self._sequence = itertools.count()
         threading.Thread(target=self._accept, daemon=True).start()
 
     def send(self, access_unit: bytes, time_s: float) -> None:
-        units = [unit for unit in re.split(b"\0?\0\0\1", access_unit) if unit]
-        ticks, packets = round(time_s * TICKS_PER_S) % 2**32, []
-        for number, unit in enumerate(units, 1):
-            self._sequence = (self._sequence + 1) % 2**16
-            ends_frame = number == len(units)
-            header = struct.pack(">BBHII", 0x80, ends_frame << 7 | PAYLOAD_TYPE, self._sequence, ticks, 1)
-            packets += [struct.pack(">cBH", b"$", 0, len(header) + len(unit)), header, unit]
+        packets = rtp_packets(access_unit, time_s, self._sequence)
         with self._lock:
             for viewer in list(self._viewers):
                 try:
-                    viewer.sendall(b"".join(packets))
+                    viewer.sendall(packets)
                 except OSError:
                     self._viewers.discard(viewer)
 
@@ -89,10 +98,7 @@ class RtspCamera:
                     continue
                 method = (first + requests.readline(1000)).partition(b" ")[0]
                 body = DESCRIPTION if method == b"DESCRIBE" else ""
-                answer = (
-                    f"RTSP/1.0 200 OK\r\nCSeq: {http.client.parse_headers(requests)['CSeq']}\r\nSession: 1\r\n"
-                    f"Transport: RTP/AVP/TCP;unicast;interleaved=0-1\r\nContent-Length: {len(body)}\r\n\r\n{body}"
-                )
+                answer = ANSWER.format(http.client.parse_headers(requests)["CSeq"], len(body), body)
                 with self._lock:
                     viewer.sendall(answer.encode())
                     if method == b"PLAY":
