@@ -1,0 +1,52 @@
+"""One call of `StripGauge.measure` on one thread, beside the published method in the same run."""
+
+import time
+from itertools import cycle, islice
+
+import cv2
+import numpy as np
+
+from benchmarks import strip_published
+from benchmarks.measuring import table
+from millsight.core.geometry import Box
+from millsight.formats.video import open_recording
+from millsight.strip.gauge import StripGauge
+from millsight.strip.results import Status
+
+
+def _times_ms(gauge: StripGauge, pictures: list[np.ndarray], count: int) -> np.ndarray:
+    times_ms = []
+    for number, picture in enumerate(islice(cycle(pictures + pictures[-2:0:-1]), count)):
+        if number == 10:
+            gauge.take_setpoint()
+        frame = picture.copy()  # As from a decoder: just written, so in the cache.
+        start = time.perf_counter()
+        status = gauge.measure(frame, number / 30).status
+        times_ms.append(1000 * (time.perf_counter() - start))
+    assert status is Status.OK, status
+    return np.array(times_ms[10:])
+
+
+def run() -> str:
+    cv2.setNumThreads(1)
+    published, scene = strip_published.published()
+    frames = islice(open_recording(strip_published.clip() / "video.mp4"), 110, 170)
+    pictures, settings = [frame.picture for frame in frames], scene.settings
+    cases = {
+        "Published method, 704x480": _times_ms(StripGauge(settings, published), pictures, 150),
+        "Ours, 704x480": _times_ms(StripGauge(settings), pictures, 3000),
+        "Ours, 704x480, rigid camera": _times_ms(
+            StripGauge(settings.model_copy(update={"reference_roi": None})), pictures, 1000
+        ),
+    }
+    for zoom in 2, 5:
+        regions = {name: Box(*(zoom * n for n in vars(box).values())) for name, box in settings.regions.items()}
+        larger = settings.model_copy(update=regions | {"mm_per_px": settings.mm_per_px / zoom})
+        enlarged = [cv2.resize(picture, None, fx=zoom, fy=zoom) for picture in pictures[:20]]
+        cases[f"Ours, {704 * zoom}x{480 * zoom}"] = _times_ms(StripGauge(larger), enlarged, 500)
+    baseline_ms = next(iter(cases.values())).mean()
+    rows = [
+        (name, f"{ms.mean():.2f}", f"{np.percentile(ms, 99):.2f}", f"{baseline_ms / ms.mean():.1f}")
+        for name, ms in cases.items()
+    ]
+    return table(("One measurement", "Mean (ms)", "99% (ms)", "Times faster than the first row"), rows)
