@@ -58,6 +58,14 @@ def test_measurements_are_cut_into_passes_by_gaps_and_coils(store):
     assert [(row.status, row.error_mm) for row in rows] == [("ok", 2), ("ok", -8), ("obscured", None)]
 
 
+def test_frames_within_one_tick_of_a_coarse_clock_are_all_kept(store):
+    log = store.strip_log("F1", "setup", 1)
+    for error_mm in 1, 2, 3:
+        log.add(NOW, ok(error_mm))
+    assert store.flush(PATIENCE_S)
+    assert [row.error_mm for row in history.measurements(store.database, "F1", NOW, NOW + 1)] == [1, 2, 3]
+
+
 def test_a_trend_keeps_peaks_and_shows_blindness(store):
     log = store.strip_log("F1", "setup", 1)
     for frame in range(2500):

@@ -5,6 +5,7 @@ import os
 import threading
 import time
 import uuid
+from collections import deque
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,8 @@ class Journal:
         self._folder = folder
         self._lock = threading.Lock()
         folder.mkdir(parents=True, exist_ok=True)
+        self.entries = deque(sorted(folder.glob("*.json")))
+        """Oldest first. Delete the first, and take it out of here, when its rows are committed."""
 
     def append(self, rows: Rows) -> None:
         """Return once `rows` are on the disk."""
@@ -35,14 +38,10 @@ class Journal:
                     file.write(json.dumps(rows, default=np.generic.item).encode())
                     file.truncate()
                     os.fsync(file.fileno())
-                spare.rename(self._folder / f"{time.time_ns()}-{spare.stem}.json")
+                self.entries.append(spare.rename(self._folder / f"{time.time_ns()}-{spare.stem}.json"))
                 self._sync_folder()
         except OSError as error:
             raise StoreError(f"{self._folder}: {error.strerror}") from None
-
-    def entries(self) -> list[Path]:
-        """Oldest first. Delete one when its rows are committed."""
-        return sorted(self._folder.glob("*.json"))
 
     def reserve(self) -> None:
         """Replace the spares that were used."""

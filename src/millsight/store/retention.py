@@ -2,13 +2,14 @@
 
 import shutil
 import threading
+from itertools import accumulate
 from pathlib import Path
 
-from sqlalchemy import Executable, delete, func, select
+from sqlalchemy import Executable, delete, exists, func, select
 
 from millsight.store.database import Database
 from millsight.store.evidence import CLIPS, CROPS, EVIDENCE, FRAMES, reviewed_keys
-from millsight.store.schema import alarms, measurements, passes, slabs
+from millsight.store.schema import alarms, faults, measurements, passes, slabs
 from millsight.store.settings import StoreSettings
 
 GIGABYTE = 1e9
@@ -52,7 +53,8 @@ class Retention:
         self._trim_measurements(max(oldest_s, full_s or 0))
         self._run(delete(passes).where(passes.c.at_s < oldest_s))
         self._run(delete(alarms).where(alarms.c.at_s < oldest_s))
-        self._run(delete(slabs).where(slabs.c.at_s < oldest_s, slabs.c.reviewed_s.is_(None)))
+        decided = exists().where(faults.c.slab_id == slabs.c.id, faults.c.decision.is_not(None))
+        self._run(delete(slabs).where(slabs.c.at_s < oldest_s, slabs.c.reviewed_s.is_(None), ~decided))
 
     def _trim_measurements(self, until_s: float) -> None:
         name, at_s = measurements.c.camera, measurements.c.at_s
@@ -81,23 +83,26 @@ class Retention:
         }
         sizes = {path: self._sizes.get(path) or _size(path) for path in ages_s}
         self._sizes = {path: size for path, size in sizes.items() if ages_s[path] > SETTLED_S}
-        excess = max(
-            sum(sizes.values()) + self._measurement_bytes - self._settings.max_size_gb * GIGABYTE,
-            self._settings.min_free_gb * GIGABYTE - shutil.disk_usage(self._folder).free,
+        used = sum(sizes.values())
+        room = min(
+            self._settings.max_size_gb * GIGABYTE - self._measurement_bytes,
+            used + shutil.disk_usage(self._folder).free - self._settings.min_free_gb * GIGABYTE,
         )
-
-        reviewed = reviewed_keys(self._folder)
+        # Reviewed slabs are the plant's labels, and never expire. The newest also go last, but they get
+        # only half of the room, or in time they would leave none for the slabs still to be reviewed.
+        keys = reviewed_keys(self._folder)
+        reviewed = sorted((path for path in ages_s if path.name in keys), key=ages_s.__getitem__)
+        totals = accumulate(sizes[path] for path in reviewed)
+        last_to_go = {path for path, total in zip(reviewed, totals, strict=True) if total <= room / 2}
 
         def worth(path: Path) -> tuple[bool, float]:
-            return path.name in reviewed, -ages_s[path] / WORTH[path.parent.name]
+            return path in last_to_go, -ages_s[path] / WORTH[path.parent.name]
 
-        # Reviewed slabs are the plant's labels: they never expire, and are the last to make room.
         for path in sorted(ages_s, key=worth):
-            if excess > 0 or (
-                ages_s[path] > self._settings.max_age_days * DAY_S and path.name not in reviewed
-            ):
+            expired = ages_s[path] > self._settings.max_age_days * DAY_S and path.name not in keys
+            if used > room or expired:
                 _remove(path)
-                excess -= sizes[path]
+                used -= sizes[path]
 
 
 def _size(path: Path) -> int:

@@ -13,6 +13,8 @@ IDLE = {Status.NO_STRIP, Status.NO_DATA}
 """Repeats of these say nothing new, so they are kept only every `RECORD_EVERY_S`."""
 NO_SIGN_OF_STRIP = IDLE | {Status.NO_SIGNALS, Status.FROZEN, Status.BLACK}
 RECORD_EVERY_S = 0.5
+TICK_S = 0.001
+"""A coarse clock, such as Windows', gives two frames one time. The time is the key, so one is moved on."""
 PASS_GAP_S = 10.0
 """A pass ends after this long without a sign of strip."""
 MAX_PASS_S = 3600.0
@@ -73,6 +75,8 @@ class StripLog:
         self._kept_s = self._pass_saved_s = self._strip_seen_s = 0.0
 
     def add(self, at_s: float, measurement: Measurement, coil_id: str | None = None) -> None:
+        if 0 <= self._kept_s - at_s < TICK_S:
+            at_s = self._kept_s + 1e-6
         self._follow_pass(at_s, measurement, coil_id)
         status = measurement.status
         if status in IDLE and status is self._status and 0 <= at_s - self._kept_s < RECORD_EVERY_S:

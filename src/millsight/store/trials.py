@@ -1,9 +1,12 @@
 """How a model does on the reviewed slabs, at each threshold."""
 
+import ctypes
 import logging
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -128,7 +131,9 @@ class Trials:
 def _give_way() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     use_one_thread()
-    if hasattr(os, "nice"):
+    if sys.platform == "win32":
+        ctypes.windll.kernel32.SetPriorityClass(ctypes.c_void_p(-1), subprocess.IDLE_PRIORITY_CLASS)
+    else:
         os.nice(19)
 
 

@@ -5,6 +5,7 @@ import logging
 import threading
 import time
 from collections import deque
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,7 @@ class Writer:
 
     @property
     def waiting(self) -> int:
-        return len(self._measurements) + len(self._events) + len(self._journal.entries())
+        return len(self._measurements) + len(self._events) + len(self._journal.entries)
 
     def add_measurement(self, row: dict[str, Any]) -> None:
         self._add(self._measurements, row)
@@ -50,8 +51,10 @@ class Writer:
 
     def write(self) -> None:
         """Commit what is waiting. On a StoreError the rest stays queued."""
-        for entry in self._journal.entries():
-            self._write_entry(entry)
+        while self._journal.entries:
+            with suppress(FileNotFoundError):  # Somebody removed it, which must not stop the rest.
+                self._write_entry(self._journal.entries[0])
+            self._journal.entries.popleft()
         self._write_batch()  # Even if it is empty: a dead database shows at once.
         while len(self._measurements) >= BATCH or len(self._events) >= BATCH:
             self._write_batch()

@@ -96,10 +96,11 @@ def commissioning_routes(benches: Mapping[str, Bench], log_change: Callable[[str
         return list(benches)
 
     @routes.get("/{camera}")
-    def state(camera: str) -> BenchState:
-        """The saved settings and the range of pictures. Asking adds a live camera's newest picture."""
+    def state(camera: str, newest: bool = True) -> BenchState:
+        """The saved settings and the range of pictures. `newest` adds a live camera's newest."""
         bench = bench_of(camera)
-        bench.refresh()
+        if newest:
+            bench.refresh()
         loading, numbers = bench.loading, [still.number for still in bench.stills()]
         saved = bench.settings and bench.settings.model_dump(
             mode="json", exclude_unset=True, exclude_none=True

@@ -62,7 +62,9 @@ function showBasis({ waiting, exported, problem }, counted) {
     ? `${count(curve.slabs, "reviewed slab")} with ${count(curve.faults, "confirmed fault")}.`
     : waiting || exported
       ? "No slab counts yet."
-      : "There is nothing to count yet: review some slabs under Slabs.";
+      : candidate.digest
+        ? "No reviewed slab has been inspected by both models. That needs its frames, and an editor to start it."
+        : "There is nothing to count yet: review some slabs under Slabs.";
   const progress = waiting ? ` Inspecting stored slabs again: ${waiting} to go.` : "";
   say($("#basis"), basis + progress + (problem ? ` ${SHAPES.warning} Some could not be inspected again: ${problem}` : ""));
   $("#exported").hidden = !exported;

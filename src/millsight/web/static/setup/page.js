@@ -168,5 +168,5 @@ $("#steps").inert = viewer;
 if (bench.strip) savedBody = keptPart();
 showBench(bench);
 useTool(bench.strip ? null : "edge_roi");
-if (bench.live) watch((options) => get(base, null, options), 200, showBench);
+if (bench.live) watch((options) => get(base, { newest: following() }, options), 200, showBench);
 else repeat(async () => showBench(await get(base)), 300);
