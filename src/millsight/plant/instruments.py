@@ -75,4 +75,7 @@ def slab_feeds(line: SlabLineSettings, settings: LineSettings) -> dict[str, Feed
 def live_tags(plant: PlantSettings) -> LiveTags:
     line = plant.slab_line
     lines = {line.name: [camera.name for camera in line_settings(line).cameras]} if line else {}
-    return LiveTags(plant.plc.signals, [camera.name for camera in plant.strip_camera], lines)
+    signals = plant.plc.signals
+    if line and line.folder:  # Its folders name the slabs.
+        signals = signals.model_copy(update={"slab": ()})
+    return LiveTags(signals, [camera.name for camera in plant.strip_camera], lines)

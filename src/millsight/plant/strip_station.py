@@ -158,6 +158,8 @@ class StripStation:
             self.name, measurement, assessment, taken_at, self._camera.stale_after_s
         )
         at_s = time.time()
+        if self._trend and 0 <= self._trend[-1][0] - at_s < 0.001:  # Windows' clock ticks every 16 ms.
+            at_s = self._trend[-1][0] + 0.0001
         commissioned.log.add(at_s, measurement, signals.coil_id)
         for event in assessment.events:
             self._outlets.alarms.apply(self.name, event, signals.coil_id)

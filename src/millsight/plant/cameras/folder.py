@@ -17,8 +17,9 @@ from millsight.plant.cameras.frames import Frames, Gap, LiveFrame
 from millsight.plant.cameras.settings import FolderSource
 
 POLL_S = 0.02
+LONGEST_POLL_S = 0.5
 POLL_SHARE = 0.1
-"""Of a core, at most, however many files the folder holds."""
+"""Of a core: a folder that holds many files is polled less often."""
 GIVE_UP_S = 2.0
 """A file that has not changed for this long and still cannot be read is damaged, not half written."""
 STRAGGLER_S = 1.0
@@ -123,30 +124,36 @@ def folder_frames(source: FolderSource, reading: Reading) -> Frames:
         scan_s = time.monotonic() - started_at
         yield from inbox.in_order() if reading.every else inbox.newest()
         yield None
-        time.sleep(max(POLL_S, scan_s / POLL_SHARE))
+        _rest(scan_s)
 
 
 def slab_folder_frames(source: FolderSource, camera: str, finished: Path | None, reading: Reading) -> Frames:
     """One camera's frames of each slab in `<slab>/<camera>/` that has no mark in `finished`."""
-    inboxes: dict[str, Inbox | None] = {mark.name: None for mark in finished.glob("*")} if finished else {}
-    current = None
+    done = {mark.name for mark in finished.glob("*")} if finished else set()
+    slab, inbox = None, None
     while True:
-        present = {slab.name for slab in source.path.iterdir() if not slab.name.startswith(".")}
-        inboxes = {slab: inbox for slab, inbox in inboxes.items() if slab in present}
-        for slab in sorted(present - inboxes.keys(), key=natural_key):
-            if (path := source.path / slab / camera).is_dir():
-                inboxes[slab] = Inbox(source.model_copy(update={"path": path}), reading, slab)
-        watched = {slab: inbox for slab, inbox in inboxes.items() if inbox}
-        for inbox in watched.values():
+        started_at = time.monotonic()
+        if inbox:
             with suppress(FileNotFoundError):
                 inbox.scan()
-        last = watched.get(current or "")
-        if not last or (not last.waiting and time.monotonic() - last.changed_at > STRAGGLER_S):
-            following = next((slab for slab, inbox in watched.items() if inbox.waiting), None)
-            if current and following:
-                inboxes[current] = None
-            current = following or current
-        if current in watched:
-            yield from watched[current].in_order()
+        if not inbox or (not inbox.waiting and started_at - inbox.changed_at > STRAGGLER_S):
+            present = set(os.listdir(source.path))  # noqa: PTH208 (there may be many thousands)
+            done &= present
+            for name in sorted(present - done - {slab}, key=natural_key):
+                folder = source.model_copy(update={"path": source.path / name / camera})
+                following = Inbox(folder, reading, name)
+                with suppress(FileNotFoundError, NotADirectoryError):
+                    following.scan()
+                if following.waiting and not name.startswith("."):
+                    done |= {slab} if slab else set()
+                    slab, inbox = name, following
+                    break
+        scan_s = time.monotonic() - started_at
+        if inbox:
+            yield from inbox.in_order()
         yield None
-        time.sleep(5 * POLL_S)
+        _rest(scan_s)
+
+
+def _rest(scan_s: float) -> None:
+    time.sleep(min(max(POLL_S, scan_s / POLL_SHARE), LONGEST_POLL_S))
