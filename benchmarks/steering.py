@@ -23,8 +23,8 @@ def run() -> str:
     for seed, new_camera in cameras.items():
         trial = run_trial(Mill(), new_camera, EXAMPLE)
         tracks = trial.open_loop, trial.operator, trial.controlled
-        blind = trial.figures["longest_blind_s"]
-        scenes.append((seed, *map(_peak, tracks), _ratio(trial.controlled, trial.operator), blind))
+        blind = f"{trial.blind_share:.0%}", trial.figures["longest_blind_s"] or "none"
+        scenes.append((seed, *map(_peak, tracks), _ratio(trial.controlled, trial.operator), *blind))
 
     steps = []
     for step_mm in STEPS_MM:
@@ -49,7 +49,15 @@ def run() -> str:
         [
             "Peak offset through the rendered camera and the real gauge:",
             table(
-                ("Scene", "No control", "Operator", "Ours", "Ours / operator", "Longest blind time, s"),
+                (
+                    "Scene",
+                    "No control",
+                    "Operator",
+                    "Ours",
+                    "Ours / operator",
+                    "Frames blind",
+                    "Longest blind time survived, s",
+                ),
                 scenes,
             ),
             "Other steps, with a perfect picture, which is the operator's best case:",

@@ -78,7 +78,7 @@ def test_invalid_advice_has_a_reason_and_no_value(measurement, signals, status):
     assert advise([(seen(5.0), LEVEL)] * 5 + [(measurement, signals)])[-1] == Advice(status)
 
 
-@pytest.mark.parametrize("frames", [6, 100])
+@pytest.mark.parametrize("frames", [12, 100])
 @pytest.mark.parametrize(("measurement", "speed_m_s"), [(HIDDEN, 5.0), (seen(0.0), -5.0)])
 def test_advice_resumes_from_the_tilt_that_the_operator_left(measurement, speed_m_s, frames):
     by_hand = StandSignals(tilt_mm=0.4)
@@ -86,6 +86,11 @@ def test_advice_resumes_from_the_tilt_that_the_operator_left(measurement, speed_
     first, second = advise([(seen(20.0), LEVEL)] * 20 + break_ + [(seen(-30.0), by_hand)] * 2)[-2:]
     assert first.tilt_mm == 0.4
     assert second.tilt_mm == pytest.approx(0.4, abs=1.001 * EXAMPLE.rate_mm_s / FPS)
+
+
+def test_in_patchy_steam_each_frame_moves_the_advice_one_step_from_the_tilt_in_use():
+    advice = advise([(seen(0.0), LEVEL)] * 5 + [(HIDDEN, LEVEL)] * 5 + [(seen(20.0), LEVEL)])
+    assert advice[-1].tilt_mm == pytest.approx(-EXAMPLE.rate_mm_s / FPS)
 
 
 @given(
@@ -102,10 +107,10 @@ def test_whatever_is_seen_the_advice_keeps_its_rate_and_travel(spells):
         for _ in range(count if error_mm is None else count // 4 + 1)
     ]
     advice = advise(frames, EXAMPLE.model_copy(update={"advice_is_applied": True, "travel_mm": 0.3}))
-    valid = [(frame, given.tilt_mm) for frame, given in enumerate(advice) if given.status is AdviceStatus.OK]
-    for (before, before_mm), (after, after_mm) in itertools.pairwise(valid):
+    valid = [each.tilt_mm for each in advice if each.status is AdviceStatus.OK]
+    for before_mm, after_mm in itertools.pairwise(valid):
         assert abs(after_mm) <= 0.3 + 1e-9
-        assert abs(after_mm - before_mm) <= EXAMPLE.rate_mm_s * min(after - before, 3) / FPS + 1e-9
+        assert abs(after_mm - before_mm) <= EXAMPLE.rate_mm_s / FPS + 1e-9
 
 
 def test_the_rolls_end_up_cancelling_the_tilt_error():

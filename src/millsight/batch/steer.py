@@ -30,6 +30,7 @@ class Trial:
     open_loop: Track
     operator: Track
     controlled: Track
+    blind_share: float
     wrong_stands: list[Track]
     """Ours, with each parameter of the mill in turn 30% above and below what the advice assumes."""
     longest_blind_s: float | None
@@ -46,6 +47,7 @@ class Trial:
                 f"{name}_guide_s": track.guide_s and round(track.guide_s - self.mill.step_at_s, 2)
                 for name, track in tracks.items()
             },
+            "blind_percent": round(100 * self.blind_share, 1),
             "wrong_stand_peak_mm": round(max(track.peak_mm for track in self.wrong_stands), 2),
             "longest_blind_s": self.longest_blind_s and round(self.longest_blind_s, 2),
         }
@@ -76,6 +78,7 @@ def run_trial(mill: Mill, new_camera: Callable[[], GaugeCamera], settings: Steer
         roll(mill, perfect_camera, lambda *_: None),
         operate(mill, new_camera(), best_tuning(mill, camera.echo)),
         controlled,
+        camera.blind_share,
         [steer(mill.scaled(factors), camera.echo, settings) for factors in WRONG_BY],
         None if controlled.touched_guide else longest_blind_s(mill, camera.echo, new_camera, settings),
     )

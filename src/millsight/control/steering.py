@@ -20,8 +20,10 @@ MAX_DELAY_POLES = 0.8
 """Delay and lag, in time constants of the stand, beyond which the loop has no margin left."""
 MIN_SPEED_M_S = 0.2
 """Below this the strip is standing, and tilt does not steer it."""
-BRIEF_S = 0.1
-"""A gap this short is a missed frame or two, and the advice carries on across it."""
+LONGEST_STEP_S = 0.1
+"""However late a frame is, the advice moves no further than its rate allows in this time."""
+BRIEF_S = 0.3
+"""After a break this short, the advice moves on at once: in patchy steam every frame counts."""
 FORGET_S, FORGET_POLES = 2.0, 4.0
 """After this long unseen, in seconds or in time constants of the stand, a fresh start is better."""
 ROUNDING_MM = 0.001
@@ -112,8 +114,7 @@ class Steering:
         self._settings, self._stand, self._operator_sign = settings, stand, operator_sign
         self._observer: Observer | None = None
         self._tilt_mm = 0.0
-        self._advised_s = -math.inf
-        self._interrupted = True
+        self._advised_s = self._asked_s = -math.inf
         self._recent: deque[tuple[float, float]] = deque()
         """(time, advice)"""
         self._reported_mm, self._report_changed_s = 0.0, -math.inf
@@ -125,7 +126,8 @@ class Steering:
         speed_m_s = (settings.speed_m_s or 0.0) if signals.speed_m_s is None else signals.speed_m_s
         a, b = self._this_pass(signals).coefficients(speed_m_s)
         status = self._status(measurement, signals, speed_m_s, a)
-        gap_s = time_s - self._advised_s
+        gap_s, step_s = time_s - self._advised_s, min(time_s - self._asked_s, LONGEST_STEP_S)
+        interrupted, self._asked_s = self._asked_s > self._advised_s, time_s
 
         forgotten = gap_s > FORGET_S or gap_s * math.sqrt(a) > FORGET_POLES
         if forgotten or status not in (AdviceStatus.OK, AdviceStatus.BLIND):
@@ -133,21 +135,19 @@ class Steering:
         if self._observer:
             self._observer.hold(time_s, applied_mm)
         if status is not AdviceStatus.OK or measurement.error_mm is None:
-            self._interrupted = True
             return Advice(status)
 
         offset_mm = self._operator_sign * measurement.error_mm
-        resuming = self._observer is None or (self._interrupted and gap_s > BRIEF_S)
+        resuming = self._observer is None or (interrupted and gap_s > BRIEF_S)
         if self._observer is None:
             self._observer = Observer(settings.delay_s, settings.lag_s, time_s, offset_mm, applied_mm)
         estimate = self._observer.see(offset_mm, measurement.uncertainty_mm or 0.0, a, b)
-        if resuming:
-            # Take over from the tilt in use, so that there is no bump.
-            self._tilt_mm = applied_mm if signals.tilt_mm is None else signals.tilt_mm
-        else:
+        if resuming or interrupted:
+            self._tilt_mm = applied_mm  # Take over from the tilt in use, so that there is no bump.
+        if not resuming:
             wanted_mm = _clip(self._law(estimate, math.sqrt(a)), settings.travel_mm)
-            self._tilt_mm += _clip(wanted_mm - self._tilt_mm, settings.rate_mm_s * min(gap_s, BRIEF_S))
-        self._advised_s, self._interrupted = time_s, False
+            self._tilt_mm += _clip(wanted_mm - self._tilt_mm, settings.rate_mm_s * step_s)
+        self._advised_s = time_s
         self._recent.append((time_s, self._tilt_mm))
         return Advice(status, self._tilt_mm)
 

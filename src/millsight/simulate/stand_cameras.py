@@ -33,6 +33,10 @@ class GaugeCamera:
         self._errors.append(_moved(measurement, -moment.offset_mm))
         return measurement
 
+    @property
+    def blind_share(self) -> float:
+        return sum(seen.error_mm is None for seen in self._errors) / len(self._errors)
+
     def echo(self, moment: Moment) -> Measurement:
         """The truth with the errors and gaps of that pass, repeated. For searches, as it draws nothing."""
         if moment.whiteout:
