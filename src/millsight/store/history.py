@@ -103,7 +103,7 @@ def find(
     """Newest first. The text may be any part of a name, in either case."""
     query = _matching(record, search).where(*conditions).order_by(TABLES[record].c.at_s.desc())
     with database.transaction() as connection:
-        return [record(*row) for row in connection.execute(query.limit(limit))]
+        return [record(**row) for row in connection.execute(query.limit(limit)).mappings()]
 
 
 def every(

@@ -33,7 +33,7 @@ class Retention:
         self._database = database
         self._stop = stop
         self._sizes: dict[Path, int] = {}
-        self._measurement_bytes = 0
+        self._measurement_bytes = 0.0
 
     def sweep(self, now_s: float) -> None:
         """Trim the database, and then the evidence even if the database is away: that may cure it."""

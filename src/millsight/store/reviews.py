@@ -91,12 +91,6 @@ def slab_map(store: Store, key: str) -> SlabMap:
     raise NotFound("there is no such slab")
 
 
-def reviewed_slabs(store: Store, limit: int) -> list[SlabMap]:
-    """The last that were reviewed to the end, newest first."""
-    last = select(slabs.c.id).where(slabs.c.reviewed_s.is_not(None)).order_by(slabs.c.reviewed_s.desc())
-    return _slab_maps(store, slabs.c.id.in_(last.limit(limit)))
-
-
 def labelled_slabs(store: Store) -> list[SlabMap]:
     """Every slab that is reviewed, or has a decision."""
     decided = select(faults.c.slab_id).where(faults.c.decision.is_not(None))

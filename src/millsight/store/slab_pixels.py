@@ -30,12 +30,13 @@ def area_picture(slab: SlabMap, pictures: SlabPictures, area: Area, side_px: int
     if not pictures.frames_folder.exists():
         raise NotFound("this slab's frames are no longer kept")
     px_per_mm = side_px / max(area.width_mm, area.length_mm)
-    canvas = np.zeros([max(round(px_per_mm * mm), 1) for mm in (area.width_mm, area.length_mm)], np.uint8)
+    across_px, along_px = (max(round(px_per_mm * mm), 1) for mm in (area.width_mm, area.length_mm))
+    canvas = np.zeros((across_px, along_px), np.uint8)
     # Where cameras overlap, the one that saw most is drawn last.
     for patch in sorted(filter(area.overlap_mm2, slab.seen), key=area.overlap_mm2):
         wanted = camera_box(slab, patch, area)
-        rows = np.full(canvas.T.shape, -1, np.int16)
-        x_scale, y_scale = rows.shape[1] / wanted.width, rows.shape[0] / wanted.height
+        rows = np.full((along_px, across_px), -1, np.int16)
+        x_scale, y_scale = across_px / wanted.width, along_px / wanted.height
         for frame in pictures.frames(patch.camera):
             if part := frame.box.intersection(wanted):
                 left, right = (round((x - wanted.x) * x_scale) for x in (part.x, part.right))

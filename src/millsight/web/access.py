@@ -62,7 +62,7 @@ class Gate:
             _check_same_site(request)
         if changing:
             _check_size(request, MAX_FILE_MB if path.endswith("/file") else MAX_BODY_MB)
-        request.state.user = user = self._logins and _identify(request, self._logins)
+        request.state.user = user = _identify(request, self._logins) if self._logins else None
         if self._logins is None:
             # A hostile page can point its own name at loopback, and is then the same site as us.
             if not is_loopback(request.url.hostname or ""):

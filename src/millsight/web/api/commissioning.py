@@ -102,9 +102,8 @@ def commissioning_routes(benches: Mapping[str, Bench], log_change: Callable[[str
         if newest:
             bench.refresh()
         loading, numbers = bench.loading, [still.number for still in bench.stills()]
-        saved = bench.settings and bench.settings.model_dump(
-            mode="json", exclude_unset=True, exclude_none=True
-        )
+        settings = bench.settings
+        saved = settings.model_dump(mode="json", exclude_unset=True, exclude_none=True) if settings else None
         span = min(numbers, default=None), max(numbers, default=None)
         return BenchState(bench.live, loading, *span, saved, bench.log_name, bench.columns)
 

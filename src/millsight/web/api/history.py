@@ -1,5 +1,6 @@
 """Passes, alarms and changes from the store."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -130,21 +131,25 @@ def history_routes(store: Store) -> APIRouter:
     @routes.get("/strips/{camera}/measurements.csv", response_class=Csv)
     def measurements_csv(camera: str, span: Span) -> Csv:
         """Every stored measurement in a span of up to two hours."""
-        columns = {"time": str, "camera": str, "at_s": float} | dict.fromkeys(VALUES, float) | {"status": str}
-        rows = ((_local_time(row.at_s), *row) for row in history.measurements(database, camera, *span))
-        return csv_download("measurements.csv", columns, rows)
+        columns = {"camera": str, "at_s": float, **dict.fromkeys(VALUES, float), "status": str}
+        return _timed_csv("measurements.csv", columns, history.measurements(database, camera, *span))
 
     return routes
 
 
 def export(store: Store, name: str, record: type[Record], search: Search, *conditions: Any) -> Csv:
-    """The records that match, oldest first, with the server's local time in the first column."""
-    rows = history.every(store.database, record, search, *conditions)
-    kinds = {column: (*get_args(hint), hint)[0] for column, hint in get_type_hints(record).items()}
-    columns = {"time": str} | {
-        column: kind if kind in (int, float) else str for column, kind in kinds.items()
-    }
-    return csv_download(name, columns, ((_local_time(row.at_s), *row) for row in rows))
+    """The records that match, oldest first."""
+    columns = {column: _kind(hint) for column, hint in get_type_hints(record).items()}
+    return _timed_csv(name, columns, history.every(store.database, record, search, *conditions))
+
+
+def _kind(hint: Any) -> type:
+    return next((kind for kind in (int, float) if kind in (hint, *get_args(hint))), str)
+
+
+def _timed_csv(name: str, columns: dict[str, type], rows: Iterable[Any]) -> Csv:
+    """With the server's local time as the first column."""
+    return csv_download(name, {"time": str} | columns, ((_local_time(row.at_s), *row) for row in rows))
 
 
 def _local_time(at_s: float) -> str:

@@ -117,7 +117,7 @@ def _strip_state(name: str, strip: StripStation) -> StripState:
         blind=measurement.status.blind,
         error_mm=measurement.error_mm,
         uncertainty_mm=measurement.uncertainty_mm,
-        axis=settings and Axis.of(settings),
+        axis=Axis.of(settings) if settings else None,
         age_s=now.age_s,
         coil_id=now.coil_id,
         width_mm=measurement.width_mm,

@@ -79,7 +79,9 @@ def model_routes(plant: Plant, trials: Trials) -> APIRouter:
         trials.start(digests)
 
     @routes.get("/standing")
-    def standing(digest: Annotated[list[str], Query(max_length=10)], with_exported: bool = False) -> Standing:
+    def standing(
+        digest: Annotated[list[str], Query(max_length=10)], with_exported: bool | None = None
+    ) -> Standing:
         """Faults found and false alarms at each threshold, on reviewed slabs that every model has seen."""
         return trials.standing(digest, with_exported)
 

@@ -45,18 +45,15 @@ async function chooseOther() {
 }
 
 const refresh = oneAtATime(async () => {
-  const ask = (exported) => get("/api/models/standing", [...digests().map((digest) => ["digest", digest]), ["with_exported", exported]]);
-  // Until the user chooses, exported slabs count only where there are no others.
-  let counted = withExported ?? false;
-  let standing = await ask(counted);
-  if (withExported === null && standing.exported && !standing.curves[current.digest]?.slabs) standing = await ask((counted = true));
+  const query = [...digests().map((digest) => ["digest", digest]), ["with_exported", withExported]];
+  const standing = await get("/api/models/standing", query.filter(([, value]) => value !== null));
   for (const card of cards) card.curve = standing.curves[card.digest]?.slabs ? standing.curves[card.digest] : null;
-  showBasis(standing, counted);
+  showBasis(standing);
   show();
   if (standing.waiting) setTimeout(refresh, 500);
 });
 
-function showBasis({ waiting, exported, problem }, counted) {
+function showBasis({ waiting, exported, with_exported: counted, problem }) {
   const { curve } = current;
   const basis = curve
     ? `${count(curve.slabs, "reviewed slab")} with ${count(curve.faults, "confirmed fault")}.`
