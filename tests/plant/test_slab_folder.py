@@ -18,10 +18,13 @@ def arrive(folder, slab, skip=None):
     hidden.parent.rename(folder / slab)
 
 
-def test_each_slab_gets_one_verdict_across_a_restart_and_none_before_it_is_stored(tmp_path, monkeypatch):
+def test_each_slab_gets_one_verdict_across_restarts_and_none_before_it_is_stored(tmp_path, monkeypatch):
     line = 'folder = "in"\nframe_period_s = 0.5\nend_after_s = 2.5'
     path = write_plant(tmp_path, slab=short_slab(1), line=line, more="[plc.opcua]\nenabled = false")
     arrive(tmp_path / "in", "Bramme ü 1")
+    with Plant(read_plant(path, PlantSettings)) as plant:  # Stopped under the slab.
+        until(lambda: plant.tags.results(plant.tags.by_name["slabs.top-centre"])["heartbeat"])
+    assert not plant.slabs()
     with Plant(read_plant(path, PlantSettings)) as plant:
         first = until(plant.slabs)[0]
         assert (first.slab, first.verdict == "incomplete") == ("Bramme ü 1", False)

@@ -9,7 +9,6 @@ from millsight.plant.outlets import Outlets
 from millsight.plant.plc.tags import SlabCameraStatus
 from millsight.plant.process import CameraProcess
 from millsight.plant.slab_worker import Inspected, Lost, SlabJob, SlabWorker
-from millsight.plant.views import Preview
 from millsight.plant.worker import PULSE_S, Idle, Trouble
 from millsight.slab.results import FrameVerdict
 
@@ -42,7 +41,6 @@ class SlabCamera:
         self._valid_until = self._heard_at = -math.inf
         self._status = SlabCameraStatus.NO_DATA
         self._reason: str | None = None
-        self._preview: Preview | None = None
         self._dropped = outlets.metrics.dropped.labels(self.part)
 
     @property
@@ -52,9 +50,6 @@ class SlabCamera:
         if time.monotonic() > self._valid_until:
             return "no frames"
         return f"not inspected: {self._reason}" if self._status is SlabCameraStatus.NOT_INSPECTED else None
-
-    def preview(self) -> Preview | None:
-        return self._preview
 
     def rest(self, status: SlabCameraStatus) -> None:
         """No frame is expected. Say why, as long as the camera gives signs of life."""
@@ -67,8 +62,6 @@ class SlabCamera:
         if isinstance(message, Idle | Inspected):
             self._heard_at = time.monotonic()
         match message:
-            case Preview():
-                self._preview = message
             case Trouble():
                 self._heard_at = -math.inf
             case Lost():

@@ -32,7 +32,6 @@ PATIENCE_S = 2.0
 
 @dataclass(frozen=True)
 class _InUse:
-    path: Path
     model: Model
     threshold: float
     setup_id: str
@@ -75,21 +74,11 @@ class SlabLine:
         use = outlets.store.models.start(path, line.threshold)
         self.use_model(use.path, use.threshold)
 
-    @property
-    def model_path(self) -> Path:
-        return self._in_use.path
-
-    @property
-    def threshold(self) -> float:
-        return self._in_use.threshold
-
     def use_model(self, path: Path, threshold: float | None = None) -> None:
         """From the next slab. A model that cannot be used is refused, and the present one stays."""
         model = read_model(path, self._provider)
         threshold = instruments.slab_threshold(model, self.settings, threshold)
-        self._in_use = _InUse(
-            path, model, threshold, self._outlets.store.add_setup(model.digest, self.settings)
-        )
+        self._in_use = _InUse(model, threshold, self._outlets.store.add_setup(model.digest, self.settings))
 
     def tick(self) -> None:
         """Follow the PLC's signals, and end the slabs that every camera is done with."""

@@ -8,11 +8,9 @@ import cv2
 
 from millsight.core.errors import InputError
 from millsight.core.geometry import Picture
-from millsight.formats.images import encode_image
 from millsight.formats.models import Model
 from millsight.plant.cameras.frames import Gap, LiveFrame
 from millsight.plant.cameras.opening import Feed
-from millsight.plant.views import Preview
 from millsight.plant.worker import PULSE_S, Idle, Send, Trouble, Worker
 from millsight.slab.detectors import open_detector
 from millsight.slab.inspector import NO_STEEL, SlabInspector
@@ -26,7 +24,6 @@ MAX_WAITING = 16
 """Past this the capture waits, and what the camera then loses shows as a gap."""
 MAX_SLAB_FRAMES = 1000
 """No slab is this long: its signal is stuck, or the camera takes something else for steel."""
-PREVIEW_WIDTH_PX = 1024
 
 Item = LiveFrame | Gap | Idle | Trouble
 
@@ -151,7 +148,8 @@ class SlabWorker(Worker):
             self.send(self._rest)
 
     def finish(self) -> None:
-        self._release()
+        if not self._job.feed.slab_camera:  # A slab's own folder is read again at the next start.
+            self._release()
 
     def _has_left(self, slab: _Slab, item: Item, name: str | None, passing: Passing | None) -> bool:
         if slab.frames >= MAX_SLAB_FRAMES or name not in (None, slab.begin.slab):
@@ -185,7 +183,6 @@ class SlabWorker(Worker):
                 self.send(Lost(1))  # Steel has passed, and the PLC told of no slab.
             self._lead_in = frame, view.boundary is not None
             self.send(Idle())
-        self._preview(frame.picture)
 
     def _begin(self, name: str | None, frame: LiveFrame) -> None:
         self.send(Arrived(name))
@@ -233,11 +230,6 @@ class SlabWorker(Worker):
         if slab := self._slab:
             self._slab = None
             self.send(Released(slab.begin.pictures.key, slab.inspector.release(self._job.camera)))
-
-    def _preview(self, picture: Picture) -> None:
-        step = -(-picture.shape[1] // PREVIEW_WIDTH_PX)
-        small = picture[::step, ::step]
-        self.send(Preview(time.time(), encode_image(small, ".jpg"), small.shape[1], small.shape[0], None))
 
 
 def _same(first: Picture, second: Picture) -> bool:

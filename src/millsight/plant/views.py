@@ -28,7 +28,7 @@ class StripNow:
 
 @dataclass(frozen=True)
 class Preview:
-    """A recent picture. A strip camera's is full size, and comes with its own measurement."""
+    """A strip camera's recent picture, at full size, with its own measurement."""
 
     time: float
     jpeg: bytes

@@ -88,6 +88,11 @@ def test_damage_lasts_until_the_next_key_frame():
     assert kinds == [LiveFrame] * GOP + [Gap] * GOP + [LiveFrame] * GOP
 
 
+def test_joining_between_key_frames_loses_nothing():
+    with camera_that_sends(clip()[4:] + clip(), itertools.count(0, 0.04)) as url:
+        assert [type(item) for item in all_of(url, EVERY_FRAME)] == [LiveFrame] * GOP
+
+
 def test_frames_that_sat_in_a_buffer_are_late():
     lateness = Lateness()
     assert [lateness.of(n / 10, 50 + n / 10, waited_s=0.1) for n in range(5)] == pytest.approx([0] * 5)

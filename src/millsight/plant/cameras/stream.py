@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
+from itertools import dropwhile
 
 import av
 from av.container import InputContainer
@@ -46,7 +47,8 @@ def stream_frames(source: RtspSource | CaptureSource, period_s: float | None) ->
         with _open(source, period_s) as container:
             if not container.streams.video:
                 raise InputError(f"{source}: has no video")
-            frames = _decode(container)
+            # What comes before the first key frame cannot be decoded, and is no loss.
+            frames = dropwhile(lambda decoded: decoded[0] is None, _decode(container))
             for item in _whole(frames, period_s) if period_s else _prompt(frames, source):
                 yield item
                 heard_at = time.monotonic()
@@ -55,7 +57,7 @@ def stream_frames(source: RtspSource | CaptureSource, period_s: float | None) ->
         # FFmpeg reports a time-out as whatever it was doing: an exit, or invalid data.
         timed_out = time.monotonic() - heard_at >= min(OPEN_TIMEOUT_S, READ_TIMEOUT_S)
         silent = timed_out and isinstance(error, av.ExitError | av.InvalidDataError | av.TimeoutError)
-        problem = "sends nothing" if silent else error.strerror
+        problem = "sends nothing" if silent else str(error.strerror)
     raise InputError(f"{source}: {problem}")
 
 

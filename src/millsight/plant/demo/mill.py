@@ -13,6 +13,8 @@ from functools import cache
 from pathlib import Path
 from queue import Queue
 
+from pymodbus.exceptions import ModbusException
+
 from millsight.batch.jobs import use_one_thread
 from millsight.core.geometry import Side
 from millsight.formats.images import encode_image
@@ -30,7 +32,7 @@ from millsight.simulate.strip_trial import CYCLE_S, Pass
 STRIP_SEED = 1005
 """An orange strip that passes the warning limit about once a coil."""
 SPEED_M_S = 5.0
-SLAB_FAULTS = ({"edge": 2, "middle": 1}, {}, {"edge": 1, "start": 1}, {})
+SLAB_FAULTS: tuple[dict[str, int], ...] = ({"edge": 2, "middle": 1}, {}, {"edge": 1, "start": 1}, {})
 SLAB_LENGTH_MM = 3000
 FIRST_SLAB_SEED = 1_000_000
 """Like `STRIP_SEED`, one that the shipped models were not trained on."""
@@ -92,12 +94,18 @@ def _roll_strip(camera: RtspCamera, video: Iterator[bytes], story: Pass, plc: St
         camera.send(access_unit, time.monotonic())
 
 
+def _ready(plc: StandInPlc, camera: str) -> bool:
+    with suppress(ModbusException):
+        return plc.read(camera)["status"] == SlabCameraStatus.NO_SLAB
+    return False
+
+
 def _scarf_slabs(line: SlabLineSettings, plc: StandInPlc) -> None:
     folders = {name: source.path for name, source in line.sources.items() if isinstance(source, FolderSource)}
     slabs = [Slab(seed, faults, SLAB_LENGTH_MM) for seed, faults in enumerate(SLAB_FAULTS, FIRST_SLAB_SEED)]
     jpeg = cache(lambda slab, camera, number: encode_image(slab.render(camera, number)[0], ".jpg"))
     order, frame_numbers = time.strftime("%d%H%M"), itertools.count()
-    while any(plc.read(f"{line.name}.{camera}")["status"] != SlabCameraStatus.NO_SLAB for camera in folders):
+    while not all(_ready(plc, f"{line.name}.{camera}") for camera in folders):
         time.sleep(line.frame_period_s)
     for count, slab in enumerate(itertools.cycle(slabs), 1):
         plc.send(line.name, slab_present=True, slab_id=f"S{order}-{count}")
