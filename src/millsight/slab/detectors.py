@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field
 
 from millsight.core.settings import Settings
 from millsight.formats.models import Model
-from millsight.slab import network
+from millsight.slab import anomaly, network
 from millsight.slab.familiarity import Familiar
 from millsight.slab.method import Detection, Detector
 from millsight.slab.view import View
@@ -40,13 +40,15 @@ class _Wary:
 
 def open_detector(model: Model) -> Detector:
     """The detector that a slab model describes. Refuses any other model, and a damaged one."""
-    model.require(network.METHOD, GABOR_SVM)
+    model.require(network.METHOD, anomaly.METHOD, GABOR_SVM)
     common = model.settings(_Common)
     detector: Detector
     if model.method == GABOR_SVM:
         from millsight.slab.gabor_svm import GaborSvm
 
         detector = GaborSvm(model)
+    elif model.method == anomaly.METHOD:
+        detector = anomaly.AnomalyDetector(model, common.threshold)
     else:
         detector = network.NetworkDetector(model, common.threshold)
     return _Wary(detector, common.familiar) if common.familiar else detector

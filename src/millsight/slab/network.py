@@ -1,12 +1,13 @@
 """Our own method: a compact network scores every place in a reduced copy of the whole frame."""
 
+import math
 from collections.abc import Callable, Iterator
+from typing import Literal
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
-from scipy.special import expit
 
 from millsight.core.geometry import Box, Picture
 from millsight.core.settings import Settings
@@ -40,8 +41,8 @@ Plane = NDArray[np.float32]
 class Scoring(Settings):
     """The manifest's account of how frames are shown to a network."""
 
-    reduction: int = Field(ge=1, le=64)
-    """The working picture is this many times smaller than the frame: a power of two."""
+    reduction: Literal[1, 2, 4, 8, 16]
+    """The working picture is this many times smaller than the frame."""
     kinds: tuple[str, ...] = Field(min_length=1)
 
 
@@ -66,7 +67,7 @@ def network_input(working: Picture) -> Plane:
 
 
 def score_of(logit: float) -> float:
-    return float(expit(logit / LOGITS_A_SCORE))
+    return 0.5 + 0.5 * math.tanh(logit / LOGITS_A_SCORE / 2)
 
 
 def places(logits: Plane, core: Callable[[float], float]) -> Iterator[tuple[Box, float]]:

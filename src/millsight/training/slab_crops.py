@@ -18,20 +18,29 @@ SIDE_PX = 96
 OVERHANG_PX = 12
 """Squares may hang this far over the frame's border, as the padding of a whole frame does."""
 
-SHARES = {"fault": 0.3, "graft": 0.12, "mark": 0.08, "mistake": 0.22, "border": 0.1, "anywhere": 0.18}
+SHARES = {"fault": 0.22, "quarters": 0.3, "mistake": 0.1, "border": 0.08, "anywhere": 0.1}
+INVENTED_SHARES = {"graft": 0.12, "mark": 0.08}
 ZOOM = 1.35
-TURN_DEGREES = 8.0
+SHRINK = 0.45
+"""Some squares are shrunk this far, because small faults are the ones that get missed."""
+TURN_DEGREES = 4.0
 TONE = 0.15
 GAMMA = 1.3
 
 Spot = tuple[Sheet, Box]
+Square = tuple[Plane, Labels]
 
 
 class Crops:
-    """An endless, seeded supply. `mistakes` is for the trainer to fill with places it got wrong."""
+    """An endless, seeded supply. `mistakes` is for the trainer to fill with places it got wrong.
 
-    def __init__(self, sheets: Sequence[Sheet], random: Generator) -> None:
+    `invention`, from 0 to 1, is how freely the squares are varied and given faults that they lacked.
+    """
+
+    def __init__(self, sheets: Sequence[Sheet], random: Generator, invention: float) -> None:
         self._sheets, self._random = sheets, random
+        self._variety = 0.25 + 0.75 * invention
+        self._shares = SHARES | {sort: invention * share for sort, share in INVENTED_SHARES.items()}
         by_kind: dict[int, list[Spot]] = defaultdict(list)
         for sheet in sheets:
             for label, box in sheet.faults:
@@ -39,73 +48,89 @@ class Crops:
         self._faults = [spot for spots in by_kind.values() for spot in spots]
         # Rare kinds are shown more often, but not so often that a lone example is learned by heart.
         weights = np.array([len(spots) ** -0.5 for spots in by_kind.values() for _ in spots])
-        self._cumulative = weights.cumsum() / weights.sum()
+        self._cumulative = (weights / weights.sum()).cumsum()
         self.mistakes: list[Spot] = []
 
-    def batch(self, size: int) -> tuple[Plane, Labels]:
+    def batch(self, size: int) -> Square:
         """Network input (size, 1, side, side) and labels (size, side, side)."""
-        shares = np.array(list(SHARES.values()))
-        sorts = self._random.choice(list(SHARES), size, p=shares / shares.sum())
-        pictures, labels = zip(*(seen(self._random, *self._square(sort)) for sort in sorts), strict=True)
+        shares = np.array(list(self._shares.values()))
+        sorts = self._random.choice(list(self._shares), size, p=shares / shares.sum())
+        squares = (
+            self._quarters() if sort == "quarters" else self._seen(*self._square(sort)) for sort in sorts
+        )
+        pictures, labels = zip(*squares, strict=True)
         return np.stack(pictures)[:, None], np.stack(labels)
 
-    def _square(self, sort: str) -> tuple[Plane, Labels]:
+    def _quarters(self) -> Square:
+        """Four telling places in one square, which teaches four times as much for the same work."""
+        sorts = ("fault" if self._random.random() < 0.3 else "mistake" for _ in range(4))
+        parts = np.array([self._seen(*self._square(sort, SIDE_PX // 2)) for sort in sorts])
+        picture, labels = (
+            parts.reshape(2, 2, *parts.shape[1:]).transpose(2, 0, 3, 1, 4).reshape(2, SIDE_PX, SIDE_PX)
+        )
+        return picture, labels.astype(np.uint8)
+
+    def _square(self, sort: str, side: int = SIDE_PX) -> Square:
         random = self._random
-        if sort == "fault" and self._faults:
-            picture, labels = self._cut(*self._fault())
-            return _retoned(random, picture, labels), labels
+        if sort in ("fault", "graft") and not self._faults:
+            sort = "mark"
+        if sort == "fault":
+            picture, labels = self._cut(*self._fault(), side)
+            return _retoned(random, picture, labels) if self._varies(0.5) else picture, labels
         if sort == "mistake" and self.mistakes:
-            return self._cut(*self.mistakes[random.integers(len(self.mistakes))])
+            return self._cut(*self.mistakes[random.integers(len(self.mistakes))], side)
         sheet = self._sheets[random.integers(len(self._sheets))]
         at_border = sort == "border" or (sort != "anywhere" and random.random() < 0.3)
-        picture, labels = self._cut(sheet, _side_of(random, sheet.steel) if at_border else sheet.steel)
-        if sort == "graft" and self._faults:
-            return _grafted(random, picture, labels, *self._cut(*self._fault()))
-        if sort in ("mark", "graft", "fault"):
-            return marked(random, picture, labels)
+        picture, labels = self._cut(sheet, _side_of(random, sheet.steel) if at_border else sheet.steel, side)
+        if sort == "graft":
+            return _grafted(random, picture, labels, *self._cut(*self._fault(), side))
+        if sort == "mark":
+            marked, mask = slab_marks.add_mark(random, picture)
+            return marked, _with_fault(labels, mask, picture)
         return picture, labels
 
     def _fault(self) -> Spot:
         return self._faults[np.searchsorted(self._cumulative, self._random.random())]
 
-    def _cut(self, sheet: Sheet, box: Box) -> tuple[Plane, Labels]:
+    def _varies(self, chance: float) -> bool:
+        return self._random.random() < chance * self._variety
+
+    def _cut(self, sheet: Sheet, box: Box, side: int) -> Square:
         """A square that shows a random point of `box`, mirrored, and often zoomed and turned a little."""
         random = self._random
-        point = [box.x, box.y] + random.random(2) * [box.width, box.height]
-        size = np.array(sheet.shape[::-1])
-        slack = np.maximum((size - SIDE_PX) / 2, 0) + random.integers(0, OVERHANG_PX + 1, 2)
-        centre = size / 2 + np.clip(point + random.uniform(-0.4, 0.4, 2) * SIDE_PX - size / 2, -slack, slack)
-        linear = np.diag(random.choice([-1.0, 1.0], 2))
-        if random.random() < 0.6:
-            turn = cv2.getRotationMatrix2D(
-                (0, 0), random.normal(0, TURN_DEGREES / 2), log_uniform(random, 1 / ZOOM, ZOOM)
-            )
+        linear = np.diag([1.0 - 2 * (random.random() < 0.5), 1.0 - 2 * self._varies(0.5)])
+        zoom = 1.0
+        if self._varies(0.6):
+            zoom = log_uniform(random, SHRINK if random.random() < 0.25 else 1 / ZOOM, ZOOM)
+            turn = cv2.getRotationMatrix2D((0, 0), random.normal(0, TURN_DEGREES), zoom)
             linear = linear @ turn[:, :2] * np.exp(random.normal(0, 0.08, 2))
-        matrix = np.column_stack([linear, (SIDE_PX / 2 - linear @ centre).round()])
-        picture, labels = sheet.read()
-        square = (SIDE_PX, SIDE_PX)
-        flags = cv2.INTER_CUBIC if random.random() < 0.7 else cv2.INTER_NEAREST
-        picture = cv2.warpAffine(picture, matrix, square, flags=flags, borderMode=cv2.BORDER_REFLECT)
-        labels = cv2.warpAffine(labels, matrix, square, flags=cv2.INTER_NEAREST, borderValue=(OUTSIDE,))
+        size = np.array(sheet.shape[::-1])
+        point = [box.x, box.y] + random.random(2) * [box.width, box.height]
+        point += random.uniform(-1, 1, 2) * (side / 2 - OVERHANG_PX) / zoom
+        slack = np.abs(size - side / zoom) / 2 + random.random(2) * OVERHANG_PX
+        centre = size / 2 + np.minimum(np.maximum(point - size / 2, -slack), slack)
+        reach = 0.7 * side / zoom + OVERHANG_PX
+        first_row = min(max(int(centre[1] - reach), 0), sheet.shape[0] - 1)
+        picture, labels = sheet.read(first_row, max(int(centre[1] + reach), 1))
+        matrix = np.column_stack([linear, (side / 2 - linear @ (centre - [0, first_row])).round()])
+        flags = cv2.INTER_CUBIC if zoom != 1 and random.random() < 0.7 else cv2.INTER_NEAREST
+        picture = cv2.warpAffine(picture, matrix, (side, side), flags=flags, borderMode=cv2.BORDER_REFLECT)
+        labels = cv2.warpAffine(labels, matrix, (side, side), flags=cv2.INTER_NEAREST, borderValue=(OUTSIDE,))
         return picture * np.float32(1 / sheet.level), np.asarray(labels)
 
-
-def seen(random: Generator, picture: Plane, labels: Labels) -> tuple[Plane, Labels]:
-    """A square as the network would see it through another camera."""
-    picture = picture * np.float32(np.exp(random.normal(0, 0.15)))
-    if random.random() < 0.15:
-        picture = np.asarray(cv2.GaussianBlur(picture, (3, 3), random.uniform(0.3, 0.6)))
-    if random.random() < 0.3:
-        picture += random.standard_normal(picture.shape, np.float32) * np.float32(random.uniform(0, 0.02))
-    plane = contrast(np.maximum(picture, 0)) * np.float32(log_uniform(random, 1 / GAMMA, GAMMA))
-    plane[labels == OUTSIDE] = 0
-    return plane, labels
-
-
-def marked(random: Generator, picture: Plane, labels: Labels) -> tuple[Plane, Labels]:
-    """With a made-up fault."""
-    changed, mask = slab_marks.add_mark(random, picture)
-    return changed, _with_fault(labels, mask, picture)
+    def _seen(self, picture: Plane, labels: Labels) -> Square:
+        """A square as the network would see it through another camera."""
+        random = self._random
+        picture = picture * np.float32(np.exp(random.normal(0, 0.15)))
+        if self._varies(0.15):
+            picture = np.asarray(cv2.GaussianBlur(picture, (3, 3), random.uniform(0.3, 0.6)))
+        if self._varies(0.3):
+            picture += (random.random(picture.shape, np.float32) - 0.5) * np.float32(random.uniform(0, 0.07))
+        plane = contrast(np.maximum(picture, 0)) * np.float32(
+            log_uniform(random, 1 / GAMMA, GAMMA) ** self._variety
+        )
+        plane[labels == OUTSIDE] = 0
+        return plane, labels
 
 
 def _is_fault(labels: Labels) -> NDArray[np.bool_]:
@@ -127,15 +152,11 @@ def _side_of(random: Generator, steel: Box) -> Box:
 
 def _retoned(random: Generator, picture: Plane, labels: Labels) -> Plane:
     """With its faults a little lighter or darker."""
-    if random.random() < 0.5:
-        return picture
     cover = cv2.blur(_is_fault(labels).astype(np.float32), (3, 3))
     return np.asarray(picture * np.exp(cover * np.float32(random.normal(0, TONE))))
 
 
-def _grafted(
-    random: Generator, picture: Plane, labels: Labels, donor: Plane, donor_labels: Labels
-) -> tuple[Plane, Labels]:
+def _grafted(random: Generator, picture: Plane, labels: Labels, donor: Plane, donor_labels: Labels) -> Square:
     """With a real fault from another square, or a piece of one, under this square's light."""
     mask = _is_fault(donor_labels)
     if not mask.any():

@@ -1,7 +1,15 @@
 """The layers of the fault network."""
 
+from pathlib import Path
+
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.nn import functional
+
+from millsight.formats.models import SHIPPED
+
+START = SHIPPED / "slab-start.safetensors"
+"""The weights that training starts from: those of the demo model, which has seen only simulated slabs."""
 
 WIDTHS = (16, 32, 48, 64, 96)
 """Filters at 1/2 to 1/32 of the working picture. ONNX Runtime is quickest on multiples of 16."""
@@ -44,15 +52,26 @@ class FaultNet(nn.Module):
         self.kind = nn.Conv2d(DECODER_WIDTH, kinds, 1)
         nn.init.constant_(self.fault.bias, -4.0)  # Nearly all steel is good.
 
-    def features(self, pictures: Tensor) -> tuple[Tensor, list[Tensor]]:
+    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         levels = [pictures]
         for stage in self.stages:
             levels.append(stage(levels[-1]))
         fine, middle, coarse = (lateral(x) for lateral, x in zip(self.laterals, levels[3:], strict=True))
         middle = middle + functional.interpolate(coarse, scale_factor=2.0)
         fine = fine + functional.interpolate(middle, scale_factor=2.0)
-        return self.merge(fine.relu_()).relu_(), levels[1:]
-
-    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        features, _ = self.features(pictures)
+        features = self.merge(fine.relu_()).relu_()
         return functional.pixel_shuffle(self.fault(features), 2), self.kind(features)
+
+
+def save_weights(layers: FaultNet, path: Path) -> None:
+    """All but the layer that names the kinds, since every plant has its own."""
+    weights = layers.state_dict().items()
+    path.write_bytes(
+        save({name: part.contiguous() for name, part in weights if not name.startswith("kind.")})
+    )
+
+
+def starting_layers(kinds: int) -> FaultNet:
+    layers = FaultNet(kinds)
+    layers.load_state_dict(layers.state_dict() | load_file(START))
+    return layers

@@ -1,5 +1,6 @@
 """From frames to a slab model: fit on most groups, and choose the threshold on the rest."""
 
+import logging
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
@@ -11,19 +12,22 @@ import numpy as np
 import torch
 
 from millsight.core.errors import ConfigError
+from millsight.core.geometry import Picture
 from millsight.core.progress import progress
-from millsight.evaluate.slab import LabelledFrame, ScoredFrame, auroc, fault_scores, frame_scores
+from millsight.evaluate.slab import ScoredFrame, auroc, fault_scores, frame_scores
 from millsight.formats.models import Model
-from millsight.slab import network
+from millsight.slab import anomaly, network
 from millsight.slab.detectors import open_detector
 from millsight.slab.familiarity import Familiar
 from millsight.slab.inspector import SlabInspector
 from millsight.slab.view import View
 from millsight.training import slab_network
 from millsight.training.export import export_graph
-from millsight.training.slab_layers import FaultNet
-from millsight.training.slab_shelf import Sheet, shelve
-from millsight.training.slab_survey import Surveyed, choose_reduction, hold_out, survey
+from millsight.training.slab_backbone import Backbone, fetch_weights
+from millsight.training.slab_bank import fill_bank
+from millsight.training.slab_layers import FaultNet, starting_layers
+from millsight.training.slab_shelf import shelve
+from millsight.training.slab_survey import Surveyed, choose_reduction, hold_out
 from millsight.training.slab_threshold import (
     FALSE_ALARM_RATE,
     balanced_threshold,
@@ -31,69 +35,122 @@ from millsight.training.slab_threshold import (
     threshold_above,
 )
 
+MOST_CLEAN_FITTED = 2000
+"""More would fill the disk, and hardly be looked at."""
+
+log = logging.getLogger("millsight")
+
 
 @dataclass(frozen=True)
 class Recipe:
+    """The options of `slab train`. Those that are None are chosen from the frames."""
+
     seed: int = 0
-    steps: int = slab_network.STEPS
-    device: str = "cpu"
+    steps: int | None = None
+    reduction: int | None = None
     mm_per_px: float | None = None
     false_alarm_rate: float = FALSE_ALARM_RATE
+    device: str = "cpu"
+    backbone: Path | None = None
 
 
-def train(frames: Sequence[LabelledFrame], recipe: Recipe) -> tuple[Model, list[str]]:
-    """The model, and a line for each frame that could not be read."""
-    usable, unreadable = survey(frames)
-    fitted, held = hold_out(usable, recipe.seed)
-    if not held:
-        raise ConfigError("too few groups")
-    kinds = tuple(sorted({kind for each in fitted for kind, _ in each.faults}))
-    scoring = network.Scoring(reduction=choose_reduction(fitted, recipe.mm_per_px), kinds=kinds)
+def train_network(frames: Sequence[Surveyed], recipe: Recipe) -> Model:
+    """The default method, from frames of which some have labelled faults."""
+    if not any(each.faults for each in frames):
+        raise ConfigError("no frame has a fault whose place is labelled: give masks or boxes, or --all-good")
+    fitted, held = hold_out(frames, recipe.seed)
+    model, steps = _fitted_network(fitted, recipe)
+    return calibrated(model, fitted, held, recipe, {"steps": steps})
+
+
+def train_all_good(frames: Sequence[Surveyed], recipe: Recipe) -> Model:
+    """A model of what is unusual, from good frames only."""
+    fitted, held = hold_out(frames, recipe.seed)
+    backbone = Backbone(recipe.backbone or fetch_weights())
+    marks, steps = _fitted_network(fitted, recipe)
+    bank, graphs = fill_bank(fitted, backbone, recipe.seed)
+    model = Model(anomaly.METHOD, marks.manifest | {"bank": bank.model_dump()}, marks.graphs | graphs)
+    return calibrated(model, fitted, held, recipe, {"steps": steps})
+
+
+def _fitted_network(frames: Sequence[Surveyed], recipe: Recipe) -> tuple[Model, int]:
+    if recipe.device == "cuda" and not torch.cuda.is_available():
+        raise ConfigError("--device cuda needs a GPU, and a build of PyTorch for it")
+    kinds = tuple(sorted({kind for each in frames for kind in each.classes})) or (anomaly.KIND,)
+    reduction = recipe.reduction or choose_reduction(frames, recipe.mm_per_px)
+    clean = [each for each in frames if not each.faults]
+    chosen = [each for each in frames if each.faults] + clean[:: len(clean) // MOST_CLEAN_FITTED + 1]
+    torch.manual_seed(recipe.seed)
+    layers = starting_layers(len(kinds))
     with tempfile.TemporaryDirectory(prefix="millsight-") as shelf:
         sheets = []
-        for number, each in enumerate(progress(fitted, "reducing frames")):
+        for number, each in enumerate(progress(chosen, "reducing frames")):
             picture, faults = each.frame.load()
-            sheets.append(shelve(Path(shelf, str(number)), View(picture), faults, scoring.reduction, kinds))
-        graph = _fault_graph(sheets, len(kinds), recipe)
-    model = Model(
+            sheets.append(shelve(Path(shelf, str(number)), View(picture), faults, reduction, kinds))
+        effort = slab_network.effort_needed(layers, sheets, recipe.device)
+        effort = replace(effort, steps=recipe.steps or effort.steps)
+        slab_network.fit(layers, sheets, effort, recipe.seed, recipe.device)
+        sample = sheets[0].read()[0]
+    return network_model(layers, network.Scoring(reduction=reduction, kinds=kinds), sample), effort.steps
+
+
+def network_model(layers: FaultNet, scoring: network.Scoring, working: Picture) -> Model:
+    """The network as a model without a threshold yet, checked on a working picture."""
+    samples = [network.network_input(picture) for picture in (np.resize(working, (96, 160)), working)]
+    graph = export_graph(layers, samples, ("fault", "kind"), free_axes=(2, 3))
+    return Model(
         network.METHOD, {"threshold": 1.0, "scoring": scoring.model_dump(mode="json")}, {"faults": graph}
     )
-    threshold, checked = _calibrate(model, held, recipe.false_alarm_rate)
-    familiar = Familiar.of([each.look for each in usable], recipe.mm_per_px)
-    summary = {"seed": recipe.seed, "fitted": _counts(fitted), "held_out": _counts(held) | checked}
-    manifest = {"threshold": threshold, "familiar": familiar.model_dump(mode="json"), "training": summary}
-    return replace(model, manifest=model.manifest | manifest), unreadable
 
 
-def _fault_graph(sheets: Sequence[Sheet], kinds: int, recipe: Recipe) -> bytes:
-    torch.manual_seed(recipe.seed)
-    layers = FaultNet(kinds)
-    slab_network.fit(layers, sheets, recipe.steps, recipe.seed, recipe.device)
-    picture = sheets[0].read()[0]
-    samples = [network.network_input(np.tile(picture[:96, :128], (3, 4))), network.network_input(picture)]
-    return export_graph(layers, samples, ("fault", "kind"), free_axes=(2, 3))
-
-
-def _calibrate(model: Model, held: Sequence[Surveyed], rate: float) -> tuple[float, dict[str, Any]]:
+def calibrated(
+    model: Model,
+    fitted: Sequence[Surveyed],
+    held: Sequence[Surveyed],
+    recipe: Recipe,
+    summary: dict[str, Any],
+) -> Model:
+    """The model with the threshold that the held-out frames support, as the exported graphs score them."""
     inspector = SlabInspector(open_detector(model))
-    scored = []
-    for each in progress(held, "choosing the threshold"):
-        picture, faults = each.frame.load()
-        scored.append(ScoredFrame(tuple(replace(f, mask=None) for f in faults), inspector.inspect(picture)))
+    scored = [_scored(inspector, each) for each in progress(held, "choosing the threshold")]
     faulty, clean = frame_scores(scored)
     best, _, false = fault_scores(scored)
-    threshold = threshold_above(clean, best, rate) if len(clean) else balanced_threshold(best, false)
-    groups = [each.frame.group for each in held if not each.faults]
-    return threshold, {
-        "faults_found": int((best >= threshold).sum()),
-        "auroc": auroc(faulty, clean),
-        "false_alarms": false_alarm_bound(clean, groups, threshold),
+    good = [each.frame for each in held if not each.faults]
+    if good:
+        threshold = threshold_above(clean, best, recipe.false_alarm_rate)
+    else:
+        threshold = balanced_threshold(best, false)
+        log.warning("no clean frame was held out, so nothing bounds the false alarms: add clean frames")
+    summary = summary | {
+        "seed": recipe.seed,
+        **({"fitted": _counts(fitted)} if fitted else {}),
+        "held_out": _counts(held)
+        | {"faults_found": int((best >= threshold).sum()), "auroc": auroc(faulty, clean)},
+        "false_alarms": false_alarm_bound(clean, [frame.group for frame in good], threshold),
+        "worst_clean_frames": [good[number].name for number in np.argsort(-clean)[:3] if clean[number]],
     }
+    model = replace(model, manifest=model.manifest | {"threshold": threshold, "training": summary})
+    return made_wary(model, [*fitted, *held], recipe.mm_per_px)
+
+
+def made_wary(model: Model, frames: Sequence[Surveyed], mm_per_px: float | None) -> Model:
+    """A model of any method that declines frames unlike these."""
+    if not (looks := [(each.group, each.look) for each in frames if each.look]):
+        raise ConfigError("every frame shows only a sliver of steel")
+    familiar = Familiar.of(looks, mm_per_px)
+    return replace(model, manifest=model.manifest | {"familiar": familiar.model_dump(mode="json")})
+
+
+def _scored(inspector: SlabInspector, each: Surveyed) -> ScoredFrame:
+    """Without the masks and the outline, which would pile up."""
+    picture, faults = each.frame.load()
+    truth = tuple(replace(fault, mask=None) for fault in faults)
+    return ScoredFrame(truth, replace(inspector.inspect(picture), boundary=None))
 
 
 def _counts(frames: Sequence[Surveyed]) -> dict[str, Any]:
     return {
         "frames": len(frames),
-        "groups": len({each.frame.group for each in frames}),
-        "faults": dict(sorted(Counter(kind for each in frames for kind, _ in each.faults).items())),
+        "groups": len({each.group for each in frames}),
+        "faults": dict(sorted(Counter(kind for each in frames for kind, _ in each.faults).items())) or 0,
     }

@@ -1,30 +1,51 @@
 """Fitting the fault network to the frames on a shelf."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import cycle, islice
 
 import numpy as np
 import torch
-from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
 from millsight.core.geometry import Box
 from millsight.core.progress import progress
-from millsight.slab.network import CELL_PX, cropped, network_input
+from millsight.slab.network import CELL_PX, WEAKEST_LOGIT, cropped, network_input
 from millsight.training.slab_crops import Crops, Spot
 from millsight.training.slab_layers import FaultNet
-from millsight.training.slab_shelf import ANY_KIND, GOOD, Sheet
+from millsight.training.slab_shelf import ANY_KIND, GOOD, OUTSIDE, Sheet, covering
 
-STEPS = 8000
-BATCH = 24
+STEPS = 3000
+FEWEST_STEPS = 500
+BATCH = 32
 RATE = 4e-3
 WEIGHT_DECAY = 0.05
 
-REVIEWS = 8
+WARM_UP_STEPS = 100
+
+REVIEW_STEPS = 400
 """How often training stops to look through whole frames for its mistakes."""
 REVIEWED_PX = 40_000_000
 MISTAKES_KEPT = 150
+MISTAKEN_SHARE = 0.12
+"""Of the places reviewed, where that is more."""
 HARDEST_CELLS = 4
+
+
+@dataclass(frozen=True)
+class Effort:
+    steps: int
+    rate: float = RATE
+    invention: float = 1.0
+
+
+@dataclass(frozen=True)
+class Review:
+    """The network's best logit in each fault of a frame, and its worst on the good steel."""
+
+    faults: list[tuple[float, Box]]
+    good: list[tuple[float, Box]]
 
 
 def loss(logits: Tensor, kind_logits: Tensor, labels: Tensor) -> Tensor:
@@ -32,8 +53,8 @@ def loss(logits: Tensor, kind_logits: Tensor, labels: Tensor) -> Tensor:
     worst good cells and the best faulty one count again."""
     labels = labels[:, None].float()
     faulty = functional.max_pool2d(((labels > GOOD) & (labels <= ANY_KIND)).float(), CELL_PX)
-    good = functional.max_pool2d((labels == GOOD).float(), CELL_PX) * (1 - faulty)
-    good = good * (1 - functional.max_pool2d(((labels > GOOD) & (labels < 255)).float(), CELL_PX))
+    good = functional.max_pool2d((labels == GOOD).float(), CELL_PX)
+    good = good * (1 - functional.max_pool2d(((labels > GOOD) & (labels < OUTSIDE)).float(), CELL_PX))
     clear = good * (1 - functional.max_pool2d(faulty, 5, 1, 2))
     missed, false = functional.softplus(-logits), functional.softplus(logits)
     cells = faulty.sum((1, 2, 3))
@@ -48,51 +69,94 @@ def loss(logits: Tensor, kind_logits: Tensor, labels: Tensor) -> Tensor:
     return (detection + 0.3 * naming.sum((1, 2)) / ((kinds >= 0).sum((1, 2)) + 1)).mean()
 
 
-def fit(network: FaultNet, sheets: Sequence[Sheet], steps: int, seed: int, device: str) -> None:
+def fit(network: FaultNet, sheets: Sequence[Sheet], effort: Effort, seed: int, device: str) -> None:
     random = np.random.default_rng(seed)
-    crops = Crops(sheets, random)
+    crops = Crops(sheets, random, effort.invention)
     network.to(device, memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(network.parameters(), RATE, weight_decay=WEIGHT_DECAY, fused=True)
-    for step in progress(range(steps), "training"):
-        if step and step % max(steps // REVIEWS, 200) == 0:
-            crops.mistakes = crops.mistakes[: MISTAKES_KEPT // 2] + review(network, sheets, random, device)
-            random.shuffle(crops.mistakes)  # type: ignore[arg-type]
-        optimiser.param_groups[0]["lr"] = RATE * pace(step / steps)
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
+    reviews: dict[Sheet, Review] = {}
+    unseen = cycle(random.permutation(len(sheets)))
+    for step in progress(range(effort.steps), "training"):
+        if step % REVIEW_STEPS == REVIEW_STEPS // 4:
+            reviews |= {sheet: review(network, sheet, device) for sheet in _some(sheets, unseen)}
+            crops.mistakes = _worst(reviews)
+        # A short warm-up, then down to nothing.
+        optimiser.param_groups[0]["lr"] = effort.rate * min(
+            (step + 1) / WARM_UP_STEPS, 1 - step / effort.steps
+        )
         pictures, labels = (torch.from_numpy(part).to(device) for part in crops.batch(BATCH))
+        with quick_arithmetic(device):
+            logits, kind_logits = network.train()(pictures)
         optimiser.zero_grad()
-        loss(*network.train()(pictures), labels).backward()
+        loss(logits.float(), kind_logits.float(), labels).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0, foreach=True)
         optimiser.step()
     network.eval()
 
 
-def pace(done: float) -> float:
-    """The share of the full learning rate: a short warm-up, then down to nothing."""
-    return min(done / 0.04 + 0.02, 1 - done)
+def quick_arithmetic(device: str) -> torch.autocast:
+    """16-bit floats on the processors that have them, where they nearly halve the time."""
+    native = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast("cpu", torch.bfloat16, enabled=native)
 
 
-def review(network: FaultNet, sheets: Sequence[Sheet], random: Generator, device: str) -> list[Spot]:
-    """The good places that score highest, in as many frames as `REVIEWED_PX` allows."""
-    mistakes: list[tuple[float, Spot]] = []
-    pixels = 0
-    for number in random.permutation(len(sheets)):
-        mistakes += _mistakes(network, sheets[number], device)
-        if (pixels := pixels + int(np.prod(sheets[number].shape))) > REVIEWED_PX:
-            break
-    return [spot for _, spot in sorted(mistakes, key=lambda mistake: -mistake[0])[:MISTAKES_KEPT]]
-
-
-def _mistakes(network: FaultNet, sheet: Sheet, device: str) -> Iterator[tuple[float, Spot]]:
+def review(network: FaultNet, sheet: Sheet, device: str) -> Review:
     picture, _ = sheet.read()
-    with torch.no_grad():
-        logits = network.eval()(torch.from_numpy(network_input(picture)).to(device))[0].cpu().numpy()
+    with torch.no_grad(), quick_arithmetic(device):
+        logits = network.eval()(torch.from_numpy(network_input(picture)).to(device))[0].float().cpu().numpy()
     logits = cropped(logits, picture)
-    for _, box in sheet.faults:
-        near = box.grown(3 * CELL_PX)
-        Box(*(side // CELL_PX for side in (near.x, near.y, near.width, near.height))).crop(logits)[
-            :
-        ] = -np.inf
+    cells = [covering(box, CELL_PX) for _, box in sheet.faults]
+    faults = [
+        (float(near.crop(logits).max()), box) for near, (_, box) in zip(cells, sheet.faults, strict=True)
+    ]
+    for near in cells:
+        near.grown(3).crop(logits)[:] = -np.inf
+    good = []
     for _ in range(2):
         row, column = (int(place) for place in np.unravel_index(logits.argmax(), logits.shape))
-        yield float(logits[row, column]), (sheet, Box(column * CELL_PX, row * CELL_PX, CELL_PX, CELL_PX))
+        good.append((float(logits[row, column]), Box(column * CELL_PX, row * CELL_PX, CELL_PX, CELL_PX)))
         Box(column, row, 1, 1).grown(8).crop(logits)[:] = -np.inf
+    return Review(faults, good)
+
+
+def use_threads(count: int | None) -> None:
+    if count:
+        torch.set_num_threads(count)
+
+
+def effort_needed(network: FaultNet, sheets: Sequence[Sheet], device: str) -> Effort:
+    """The more of the faults the starting network misses, the longer and the more freely it learns.
+
+    One that finds most of them already would only forget, if taught hard from a few examples.
+    """
+    if not any(sheet.faults for sheet in sheets):
+        return Effort(STEPS // 2)
+    novelty = min(2 * _share_missed(network, sheets, device), 1.0)
+    return Effort(max(round(STEPS * novelty), FEWEST_STEPS), RATE * max(novelty**2, 0.01), novelty**2)
+
+
+def _share_missed(network: FaultNet, sheets: Sequence[Sheet], device: str) -> float:
+    """The share of faults that score below the worst good place of one frame in ten."""
+    faulty_first = sorted(range(len(sheets)), key=lambda number: not sheets[number].faults)
+    reviews = [review(network.to(device), sheet, device) for sheet in _some(sheets, iter(faulty_first))]
+    alarming = np.quantile([max(each.good[0][0], WEAKEST_LOGIT) for each in reviews], 0.9)
+    return float(np.mean([logit <= alarming for each in reviews for logit, _ in each.faults]))
+
+
+def _some(sheets: Sequence[Sheet], numbers: Iterator[int]) -> Iterator[Sheet]:
+    pixels = 0
+    for number in islice(numbers, len(sheets)):
+        yield sheets[number]
+        if (pixels := pixels + int(np.prod(sheets[number].shape))) > REVIEWED_PX:
+            return
+
+
+def _worst(reviews: dict[Sheet, Review]) -> list[Spot]:
+    errors = [
+        (sign * logit, (sheet, box))
+        for sheet, each in reviews.items()
+        for sign, places in ((1, each.faults), (-1, each.good))
+        for logit, box in places
+    ]
+    errors.sort(key=lambda error: error[0])
+    return [spot for _, spot in errors[: max(MISTAKES_KEPT, int(MISTAKEN_SHARE * len(errors)))]]

@@ -19,7 +19,7 @@ GOOD, ANY_KIND, IGNORED, OUTSIDE = 0, 253, 254, 255
 Labels = NDArray[np.uint8]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sheet:
     """One frame on the shelf. Boxes are in working pixels."""
 
@@ -30,9 +30,14 @@ class Sheet:
     faults: tuple[tuple[int, Box], ...]
     """The label and the box of each."""
 
-    def read(self) -> tuple[Picture, Labels]:
-        picture, labels = np.fromfile(self.path, np.uint8).reshape(2, *self.shape)
-        return picture, labels
+    def read(self, start: int = 0, stop: int | None = None) -> tuple[Picture, Labels]:
+        """The frame and its labels, or some of their rows."""
+        row_bytes = 2 * self.shape[1]
+        with self.path.open("rb", buffering=0) as file:
+            file.seek(start * row_bytes)
+            contents = file.read(((stop or self.shape[0]) - start) * row_bytes)
+        rows = np.frombuffer(contents, np.uint8).reshape(-1, 2, self.shape[1])
+        return rows[:, 0], rows[:, 1]
 
 
 def shelve(
@@ -43,17 +48,18 @@ def shelve(
     labels = np.zeros_like(working)
     placed = []
     for fault in sorted(faults, key=lambda fault: -fault.box.area):
-        cover = _reduced(fault.box, reduction)
+        cover = covering(fault.box, reduction)
         if box := cover.intersection(whole):
             label = kinds.index(fault.kind) + 1
             box.crop(labels)[box.moved(-cover.x, -cover.y).crop(_pixels(fault, cover, reduction)) > 0] = label
             placed.append((label, box))
-    np.stack([working, labels]).tofile(path)
-    steel = view.boundary and _reduced(view.boundary.box, reduction).intersection(whole)
+    np.stack([working, labels], axis=1).tofile(path)
+    steel = view.boundary and covering(view.boundary.box, reduction).intersection(whole)
     return Sheet(path, (whole.height, whole.width), steel_level(working), steel or whole, tuple(placed))
 
 
-def _reduced(box: Box, reduction: int) -> Box:
+def covering(box: Box, reduction: int) -> Box:
+    """The pixels of a reduced picture that `box` touches."""
     x, y = box.x // reduction, box.y // reduction
     return Box(x, y, -(-box.right // reduction) - x, -(-box.bottom // reduction) - y)
 
