@@ -13,7 +13,7 @@ from millsight.batch.resume import Resume
 from millsight.core.errors import ConfigError, MillsightError
 from tests.batch.chores import attempts, chore, wait_for
 
-ITEMS = [f"n{number}" for number in range(30)]
+ITEMS = [f"n{number}" for number in range(100)]
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +41,7 @@ def test_an_interrupted_run_resumes(tmp_path, workers):
 
 
 def test_a_worker_with_another_release_is_refused(tmp_path, workers, monkeypatch):
-    monkeypatch.setattr(cluster, "_installed", lambda: "0.0.1")
+    monkeypatch.setattr(cluster, "release", lambda: "0.0.1")
     with pytest.raises(ConfigError, match=r"a worker has Millsight .*, not 0\.0\.1"):
         results(tmp_path, ["a"], workers)
 

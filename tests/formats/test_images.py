@@ -4,10 +4,13 @@ import zlib
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from millsight.core.errors import InputError
 from millsight.formats.images import encode_image, find_images, image_size, read_image, write_image
+
+pytestmark = pytest.mark.filterwarnings("ignore:::PIL.Image", "ignore:::PIL.TiffImagePlugin")
 
 GREY = np.random.default_rng(0).integers(0, 256, (30, 50), np.uint8)
 COLOUR = np.dstack([GREY, GREY // 2, 255 - GREY])
@@ -37,6 +40,20 @@ def test_deep_frames_read_like_8_bit_and_a_dark_one_stays_dark(tmp_path, suffix,
         )
     np.testing.assert_array_equal(read_image(tmp_path / f"bright{suffix}"), GREY)
     np.testing.assert_array_equal(read_image(tmp_path / f"dark{suffix}"), GREY // 20)
+
+
+@pytest.mark.parametrize(
+    ("pixels", "layout"),
+    [
+        (GREY, {"photometric": "miniswhite"}),
+        (np.stack([GREY] * 3), {"photometric": "rgb", "planarconfig": "separate"}),
+        (np.stack([GREY] * 2), {}),
+    ],
+)
+def test_a_tiff_that_would_be_misread_is_refused(tmp_path, pixels, layout):
+    tifffile.imwrite(tmp_path / "a.tif", pixels.astype(np.uint16), **layout)
+    with pytest.raises(InputError, match="save"):
+        read_image(tmp_path / "a.tif")
 
 
 def test_a_stated_depth_that_is_too_small_is_refused(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from millsight.core.errors import InputError
+from millsight.core.errors import ConfigError, InputError
 from millsight.formats.tables import write_table
 from millsight.formats.text_tables import read_table
 
@@ -44,6 +44,18 @@ def test_a_formula_stays_text_in_csv_and_unchanged_in_parquet(tmp_path, name):
         None,
         True,
     )
+
+
+def test_a_table_is_not_written_under_another_formats_name(tmp_path):
+    with pytest.raises(ConfigError, match=r"\.csv or \.parquet"):
+        write(tmp_path / "a.xlsx", [])
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
+def test_too_many_rows_are_refused(tmp_path, monkeypatch, name):
+    monkeypatch.setattr("millsight.formats.text_tables.MAX_ROWS", 5)
+    with pytest.raises(InputError, match="past the limit of 5 rows"):
+        read_table(write(tmp_path / name, [(0, "a", 0, 0)] * 6), COLUMNS)
 
 
 def test_an_empty_parquet_table_keeps_its_types(tmp_path):

@@ -76,6 +76,16 @@ def test_half_a_frame_at_the_end_of_whole_transport_packets_is_noticed(data, tmp
     assert "damaged" in recording.problems[0]
 
 
+@pytest.mark.parametrize("codec", ["mpeg2video", "libx264", "libx265"])
+def test_no_frame_built_on_a_lost_transport_packet_passes_as_sound(tmp_path, codec):
+    path = record(tmp_path / "a.ts", codec)
+    contents, whole = path.read_bytes(), [frame.picture for frame in open_recording(path)]
+    for start in range(len(contents) // 3 // 188 * 188, len(contents) * 2 // 3, 188 * 3):
+        path.write_bytes(contents[:start] + contents[start + 188 :])
+        for frame in open_recording(path):
+            assert frame.picture is None or np.array_equal(frame.picture, whole[round(25 * frame.time_s)])
+
+
 @pytest.mark.parametrize("quarter_turns", [1, 2, 3])
 def test_the_picture_is_turned_as_a_player_shows_it(tmp_path, quarter_turns):
     upright = next(iter(open_recording(record(tmp_path / "a.mp4", "libx264")))).picture

@@ -6,22 +6,37 @@ import time
 import warnings
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from functools import cache
-from importlib.metadata import version
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from distributed import Client, Future, KilledWorker
 from distributed.client import ClosedClientError
 from distributed.comm import CommClosedError
 
-from millsight.batch.pools import Function, Pending, work, worker_died
-from millsight.core.errors import ConfigError, MillsightError
+from millsight.batch.pools import Function, Pending, Reply, work, worker_died
+from millsight.batch.release import release
+from millsight.core.errors import ConfigError, InputError, MillsightError
 
 CONNECT_TIMEOUT_S = 10
 RECOUNT_S = 5.0
 """How often to ask for the number of workers, which may join and leave during a run."""
+BATCH_S = 1.0
+"""Quick items are sent this many seconds' worth at a time, as a task costs the scheduler milliseconds."""
+MAX_BATCH = 64
+TIMED_ITEMS = 16
+"""How many items are timed before any are sent together."""
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(eq=False)
+class _Batch:
+    """Items that travel as one task."""
+
+    items: list[Any] = field(default_factory=list)
+    future: Future | None = None
+    replies: list[Reply] | None = None
 
 
 class Cluster:
@@ -30,11 +45,13 @@ class Cluster:
     def __init__(self, function: Function, address: str) -> None:
         self._address = address
         self._threads, self._recount_at = -1, 0.0
+        self._timed, self._spent_s = 0, 0.0
+        self._filling = _Batch()
+        self._sent: set[Future] = set()
         try:
             self._client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
         except (OSError, ValueError) as error:
             raise ConfigError(f"no Dask scheduler answers at {address}: {error}") from None
-        self._open: set[Future] = set()
         # A task, not scattered data: the scheduler can make it again if the worker that holds it dies.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             self._packed = self._client.submit(bytes, pickle.dumps(function), pure=False)
@@ -42,45 +59,74 @@ class Cluster:
     @property
     def size(self) -> int:
         self._recount()
-        return max(self._threads, 1)
+        return max(self._threads, 1) * self._batch_size
+
+    @property
+    def _batch_size(self) -> int:
+        if self._timed < TIMED_ITEMS:
+            return 1
+        return max(int(BATCH_S / max(self._spent_s / self._timed, BATCH_S / MAX_BATCH)), 1)
 
     def start(self, item: Any) -> Pending:
-        future = self._submit(item)
-        return Pending(lambda: self._finish(item, future), lambda timeout_s: self._ready(future, timeout_s))
+        batch = self._filling
+        batch.items.append(item)
+        if len(batch.items) >= self._batch_size:
+            self._future(batch)
+        return Pending(partial(self._result, batch, len(batch.items) - 1), partial(self._ready, batch))
 
-    def _submit(self, item: Any) -> Future:
-        if self._client.status != "running":
-            raise self._lost()
-        # Pickled, or Dask would search the item for tasks and rebuild its containers.
-        future = self._client.submit(_work, _installed(), self._packed, pickle.dumps(item), pure=False)
-        self._open.add(future)
-        return future
+    def _future(self, batch: _Batch) -> Future:
+        """The batch's task. It is sent now if it has not been, full or not."""
+        if batch.future is None:
+            if self._client.status != "running":
+                raise self._lost()
+            # Pickled, or Dask would search the items for tasks and rebuild their containers.
+            items = pickle.dumps(batch.items)
+            batch.future = self._client.submit(_work, release(), self._packed, items, pure=False)
+            self._sent.add(batch.future)
+            if batch is self._filling:
+                self._filling = _Batch()
+        return batch.future
 
-    def _ready(self, future: Future, timeout_s: float) -> bool:
+    def _ready(self, batch: _Batch, timeout_s: float) -> bool:
+        if batch.replies is not None:
+            return True
+        future = self._future(batch)
         if timeout_s and not future.done():
             self._recount()
             with suppress(TimeoutError, CancelledError):
                 future.exception(timeout_s)
         return bool(future.done() or self._client.status != "running")
 
-    def _finish(self, item: Any, future: Future, alone: bool = False) -> Any:
+    def _result(self, batch: _Batch, place: int) -> Any:
+        if batch.replies is None:
+            batch.replies = self._fetch(batch) or list(map(self._alone, batch.items))
+        reply = batch.replies[place]
+        if not isinstance(reply.result, InputError):
+            self._timed, self._spent_s = self._timed + 1, self._spent_s + reply.spent_s
+        return reply.opened()
+
+    def _fetch(self, batch: _Batch) -> list[Reply] | None:
+        """None if Dask has given up on the task, because every worker that held it died."""
+        future = self._future(batch)
         try:
-            return future.result().opened()
+            return future.result()
         except KilledWorker:
-            if alone:
-                return worker_died(item)
+            return None
         except (CancelledError, CommClosedError, ClosedClientError):
             raise self._lost() from None
         except ImportError as error:
             raise ConfigError(f"a worker at {self._address} is not set up: {error}") from None
         finally:
-            self._open.remove(future)
+            self._sent.remove(future)
             future.release()
-        # Dask blames every item that a dying worker held. Only one that also dies alone is to blame.
-        for other in self._open:
+
+    def _alone(self, item: Any) -> Reply:
+        """Only an item that also dies while nothing else runs is to blame."""
+        for other in self._sent:
             with suppress(CancelledError):
                 other.exception()
-        return self._finish(item, self._submit(item), alone=True)
+        [reply] = self._fetch(_Batch([item])) or [Reply(worker_died(item))]
+        return reply
 
     def _recount(self) -> None:
         if time.monotonic() > self._recount_at and self._client.status == "running":
@@ -99,12 +145,9 @@ class Cluster:
         return MillsightError(f"lost the scheduler at {self._address}; run the command again to resume")
 
 
-def _work(release: str, packed: bytes, item: bytes) -> Any:
-    if (installed := _installed()) != release:
-        raise ConfigError(f"a worker has Millsight {installed}, not {release}: results could differ")
-    return work(packed, pickle.loads(item))
-
-
-@cache
-def _installed() -> str:
-    return version("millsight")
+def _work(wanted: str, packed: bytes, items: bytes) -> list[Reply]:
+    if release() != wanted:
+        raise ConfigError(
+            f"a worker has Millsight {release()}, not {wanted}: install the same, and restart it"
+        )
+    return [work(packed, item) for item in pickle.loads(items)]

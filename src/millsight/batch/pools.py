@@ -7,7 +7,8 @@ import pickle
 import signal
 import sys
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, nullcontext, suppress
@@ -43,7 +44,7 @@ class Pool(Protocol):
 
     @property
     def size(self) -> int:
-        """How many items it can run at once."""
+        """How many items keep every worker busy."""
 
     def start(self, item: Any) -> Pending: ...
 
@@ -74,7 +75,8 @@ class Reply:
     """What a worker sends back."""
 
     result: Any
-    warnings: list[tuple[str, int, str]]
+    spent_s: float = 0.0
+    warnings: Sequence[tuple[str, int, str]] = ()
     """The logger, level and text of each. Nobody reads a worker's own log."""
 
     def opened(self) -> Any:
@@ -90,13 +92,15 @@ def work(packed: bytes, item: Any) -> Reply:
     logger, heard = logging.getLogger("millsight"), BufferingHandler(MAX_WARNINGS)
     heard.addFilter(lambda record: record.thread == thread and record.levelno >= logging.WARNING)
     logger.addHandler(heard)
+    started_s = time.monotonic()
     try:
         # PyTorch has one random generator a process, so two threads that train would not be repeatable.
         with _one_at_a_time if "torch" in sys.modules else nullcontext():
             result = attempt(function, item)
     finally:
         logger.removeHandler(heard)
-    return Reply(result, [(record.name, record.levelno, record.getMessage()) for record in heard.buffer])
+    warnings = [(record.name, record.levelno, record.getMessage()) for record in heard.buffer]
+    return Reply(result, time.monotonic() - started_s, warnings)
 
 
 def worker_died(item: Any) -> InputError:

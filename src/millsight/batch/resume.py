@@ -6,13 +6,13 @@ import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter
 
 from millsight.batch.pools import Pending
+from millsight.batch.release import release
 from millsight.core.errors import InputError, MillsightError
 from millsight.formats.files import discard_unfinished
 
@@ -49,7 +49,7 @@ class Journal:
     def __init__(self, resume: Resume) -> None:
         self.complete = False
         self._resume = resume
-        self._context = repr((version("millsight"), resume.depends_on, resume.result_type))
+        self._context = repr((release(), resume.depends_on, resume.result_type))
         config = ConfigDict(ser_json_inf_nan="constants", ser_json_bytes="base64", val_json_bytes="base64")
         self._codec: TypeAdapter[Any] = TypeAdapter(tuple[resume.result_type], config=config)  # type: ignore[name-defined]
         self._reused = 0

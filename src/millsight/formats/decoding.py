@@ -31,24 +31,23 @@ class Decoder:
         self.problems: list[str] = []
         self._start_s, self._end_s = math.inf, -math.inf
         self._broke = False
-        self._cut_pts: int | None = None
+        self._lineage = _Lineage()
         self._lost_at_s: float | None = None
         # A playlist must not make FFmpeg open anything but files.
         options = {"protocol_whitelist": "file", "max_pixels": str(MAX_PIXELS)}
         try:
-            self._container = av.open(path, options=options)
+            self._container = av.open(path.absolute(), options=options)
         except av.FFmpegError as error:
             reason = "not a video, or cut off before its index was written"
             raise InputError(
                 f"{path}: {error.strerror if isinstance(error, PermissionError) else reason}"
             ) from None
         self.stream = self._video_stream()
-        # FFmpeg's HEVC decoder does not say when part of a frame is missing, nor do these containers.
-        self._hides_damage = self.stream.codec_context.name == "hevc" and self._container.format.name in (
+        # FFmpeg's HEVC decoder does not say when the last frame is cut short, nor do these containers.
+        self._hides_cut = self.stream.codec_context.name == "hevc" and self._container.format.name in (
             "mpegts",
             "hevc",
         )
-        self._holed_pts: set[int | None] = set()
         self._timestamped = not self._container.format.flags & av.format.Flags.no_timestamps.value
         rate = self.stream.guessed_rate if self._timestamped else fps or self.stream.codec_context.framerate
         self.fps = float(rate or fps or 0)
@@ -70,20 +69,21 @@ class Decoder:
                 frames = self.stream.decode(packet)
             except av.FFmpegError:
                 sound = False
+                self._lineage.spoil(packet.pts)
                 if self._lost_at_s is None:
                     self._lost_at_s = max(self._end_s - self._start_s, 0)
                 continue
             for frame in frames:
-                sound = (
-                    (sound or frame.key_frame) and not frame.is_corrupt and frame.pts not in self._holed_pts
-                )
+                sound = (sound or frame.key_frame) and not frame.is_corrupt
+                if frame.is_corrupt:
+                    self._lineage.spoil(frame.pts)
                 yield frame, sound
 
     def timed_frames(self) -> Iterator[tuple[tuple[av.VideoFrame, bool], float]]:
         """`frames`, each with its time from the first. At the end, `problems` is complete."""
         number, time_s, damaged, first_damaged = 0, 0.0, 0, 0
         for number, ((frame, sound), time_s) in enumerate(rising(self._stamped(), 1 / self.fps)):
-            sound = sound and (self._cut_pts is None or frame.pts != self._cut_pts)
+            sound = self._lineage.is_sound(frame.pts) and sound
             if not sound:
                 first_damaged = first_damaged if damaged else number
                 damaged += 1
@@ -123,9 +123,8 @@ class Decoder:
                     self._extend(packet)
                 if ours and packet.size:
                     self._broke, last_pts = packet.is_corrupt, packet.pts
-                    if self._hides_damage:
-                        if packet.is_corrupt:
-                            self._holed_pts.add(packet.pts)
+                    self._lineage.add(packet)
+                    if self._hides_cut:
                         if packet.is_keyframe:
                             since_key.clear()
                         since_key.append(packet)
@@ -135,7 +134,8 @@ class Decoder:
         if self._container.format.name == "mpegts":  # It declares no length, and no length for a frame.
             self._broke = all(self.path.stat().st_size % size for size in TRANSPORT_PACKET_BYTES)
         self._broke = self._broke or self._last_is_cut(since_key)
-        self._cut_pts = last_pts if self._broke else None
+        if self._broke:
+            self._lineage.spoil(last_pts)
         drain = av.Packet()
         drain.stream, drain.time_base = self.stream, self.stream.time_base
         yield drain
@@ -182,6 +182,35 @@ class Decoder:
     def _cut_short(self) -> bool:
         missing_s = self._declared_s() - self._end_s if self._timestamped else 0
         return self._broke or missing_s * self.fps > MISSING_END_FRAMES
+
+
+class _Lineage:
+    """Which frames are built on a damaged one. Some of those are shown before it."""
+
+    def __init__(self) -> None:
+        self._count = self._key = 0
+        self._places: dict[int | None, tuple[int, int]] = {}
+        """By timestamp, the place in the file of a frame's key frame, and its own."""
+        self._first_damaged: dict[int, int] = {}
+
+    def add(self, packet: av.Packet) -> None:
+        self._count += 1
+        if packet.is_keyframe:
+            self._key = self._count
+        if packet.pts is not None:
+            self._places[packet.pts] = self._key, self._count
+        if packet.is_corrupt:
+            self.spoil(packet.pts)
+
+    def spoil(self, pts: int | None) -> None:
+        if pts in self._places:
+            key, place = self._places[pts]
+            self._first_damaged[key] = min(place, self._first_damaged.get(key, place))
+
+    def is_sound(self, pts: int | None) -> bool:
+        """Asked once for each frame."""
+        key, place = self._places.pop(pts, (-1, 0))
+        return place < self._first_damaged.get(key, math.inf)
 
 
 def rising(stamped: Iterable[tuple[T, float]], period_s: float) -> Iterator[tuple[T, float]]:

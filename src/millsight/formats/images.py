@@ -36,6 +36,8 @@ DEPTH_SAMPLE_S = 60
 """How long that holds: a worker outlives a folder's contents."""
 
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+# Pillow warns of odd metadata, which is not used, and of sizes, which are checked here.
+warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 def check_pixels(width: int, height: int, source: object) -> None:
@@ -48,7 +50,7 @@ def open_image(path: Path) -> Iterator[Image.Image]:
     """The file in Pillow, checked against the limits and not yet decoded."""
     check_size(path, MAX_IMAGE_MB)
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
+        with Image.open(path, formats=FORMATS) as image:
             check_pixels(*image.size, path)
             yield image
     except Image.DecompressionBombError:
@@ -100,8 +102,8 @@ def write_image(path: Path, picture: Picture, inputs: Iterable[Path | None] = ()
 def _decode(path: Path, grey: bool) -> NDArray[Any]:
     """Grey or BGR, 8 or 16 bits."""
     with open_image(path) as image:
-        if isinstance(image, TiffImageFile) and image.is_animated:
-            raise InputError(f"{path}: holds several pages; save each frame as its own file")
+        if isinstance(image, TiffImageFile):
+            _check_tiff(image, path)
         grey = grey or image.mode == "LA"
         contents = path.read_bytes()
         whole = _is_whole(contents, image.format)
@@ -112,6 +114,17 @@ def _decode(path: Path, grey: bool) -> NDArray[Any]:
     if pixels.dtype not in (np.uint8, np.uint16):
         raise InputError(f"{path}: has {pixels.dtype} pixels; save it with 8 or 16 bits, unsigned")
     return pixels
+
+
+def _check_tiff(image: TiffImageFile, path: Path) -> None:
+    """Refuse what OpenCV would misread without a word."""
+    if image.is_animated:
+        raise InputError(f"{path}: holds several pages; save each frame as its own file")
+    tags = image.tag_v2
+    planes = tags.get(ExifTags.Base.PlanarConfiguration) == 2 and len(image.getbands()) > 1
+    inverted = tags.get(ExifTags.Base.PhotometricInterpretation) == 0
+    if (planes or inverted) and max(tags.get(ExifTags.Base.BitsPerSample, (1,))) > 8:
+        raise InputError(f"{path}: a 16-bit TIFF with colour planes, or with 0 for white; save it as PNG")
 
 
 def _is_whole(contents: bytes, format_name: str | None) -> bool:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from millsight.core.errors import ConfigError
 from millsight.formats.files import MEGABYTE, atomic, discard_unfinished
 
 DECIMALS = 6
@@ -25,6 +26,8 @@ def write_table(
 ) -> Iterator[Callable[[Sequence[Any]], None]]:
     """A function that writes one row, None for an empty cell. The file appears when the block ends."""
     parquet = is_parquet_name(path)
+    if not parquet and path.suffix.lower() not in (".csv", ".txt", ""):
+        raise ConfigError(f"{path}: name the table .csv or .parquet")
     formats = [_CELLS[kind] for kind in columns.values()]
     if parquet:
         formats = [str if kind is str else _CELLS[kind] for kind in columns.values()]

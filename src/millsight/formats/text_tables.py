@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import NoReturn
 
@@ -15,6 +16,8 @@ from millsight.formats.files import MEGABYTE, check_size
 from millsight.formats.tables import FORMULA_STARTS
 
 MAX_TABLE_MB = 4000
+MAX_ROWS = 30_000_000
+"""Over three days at 100 Hz. Reading takes about 200 bytes of memory a row."""
 MAX_RECODED_MB = 1000
 """Text that is not UTF-8 is held in memory twice."""
 HEAD_LINES = 200
@@ -76,7 +79,9 @@ class Table:
         ragged = pl.col(beyond).str.strip_chars() != "" if beyond in schema else pl.lit(False)
         rows = self.cells.select(LINE, ragged.alias("\0ragged"), **chosen)
         try:
-            frame = rows.filter(pl.any_horizontal(pl.col(list(chosen)).is_not_null())).collect()
+            frame = rows.filter(pl.any_horizontal(pl.col(list(chosen)).is_not_null())).collect(
+                engine="streaming"
+            )
         except pl.exceptions.PolarsError as error:
             reason = str(error).splitlines()[0]
             raise InputError(f"{self.path}: damaged, or a quotation mark is not closed ({reason})") from None
@@ -112,7 +117,12 @@ class Table:
         plain = numbers.null_count() == cells.null_count()
         if plain and not _all_grouped(cells.head(HEAD_LINES), "."):
             return numbers
-        mark = decimal or _decimal_mark(frame.select(name)) or _decimal_mark(frame)
+        clues = frame.select(name).head(HEAD_LINES), frame.select(name), frame
+        mark = decimal or next(filter(None, map(_decimal_mark, clues)), None)
+        if mark == "," and not cells.str.contains(".", literal=True).any():
+            numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+            if numbers.null_count() == cells.null_count():
+                return numbers
         if not mark:
             advice = 'which could be read two ways: set decimal = "," or "." in the settings'
             self.refuse(frame, name, cells.str.contains(r"^-?\d+,\d{3}$"), advice)
@@ -173,6 +183,7 @@ def _open_parquet(path: Path) -> Table:
     cells = pl.scan_parquet(path.absolute(), glob=False)
     try:
         names = cells.collect_schema().names()
+        _check_rows(path, cells.select(pl.len()).collect().item())
     except (pl.exceptions.PolarsError, OSError):
         raise InputError(f"{path}: the Parquet file is damaged or cut short") from None
     cells = cells.rename({name: str(number) for number, name in enumerate(names)})
@@ -183,13 +194,16 @@ def _open_parquet(path: Path) -> Table:
 def _open_text(path: Path, source: Path | bytes, names: Collection[str]) -> Table:
     with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
         head = file.read(MEGABYTE).decode("utf-8-sig", errors="replace")
+        end = "\n" if "\n" in head else "\r"
+        blocks = iter(lambda: file.read(MEGABYTE), b"")
+        for rows in accumulate((block.count(end.encode()) for block in blocks), initial=head.count(end)):
+            _check_rows(path, rows)
     if not head.strip():
         raise InputError(f"{path}: is empty")
     if "\0" in head[:1000]:
         raise InputError(
             f'{path}: not UTF-8 text; save it as "CSV UTF-8" (a signal log may set encoding instead)'
         )
-    end = "\n" if "\n" in head else "\r"
     lines = [
         line[: csv.field_size_limit() - 1].replace("\r", "")
         for line in head.split(end, HEAD_LINES)[:HEAD_LINES]
@@ -221,6 +235,11 @@ def _open_text(path: Path, source: Path | bytes, names: Collection[str]) -> Tabl
     ).with_row_index(LINE, number + 2)
     headings = [[name, *(row[column] for row in beside)] for column, name in enumerate(header)]
     return Table(path, headings, cells.filter(~pl.col("0").str.starts_with("# ").fill_null(False)))
+
+
+def _check_rows(path: Path, rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(f"{path}: past the limit of {MAX_ROWS:,} rows; export a shorter time")
 
 
 def _split(line: str, delimiter: str) -> list[str]:

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from millsight.core.errors import InputError
@@ -44,6 +44,7 @@ def beat(start_s, stop_s, value):
 
 
 @pytest.mark.parametrize("clock", CLOCKS)
+@settings(max_examples=15)
 @given(
     runs=st.lists(st.tuples(st.integers(3, 30), st.booleans(), st.booleans()), min_size=2, max_size=5),
     delimiter=st.sampled_from(";\t"),

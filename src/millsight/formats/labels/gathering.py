@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from millsight.core.errors import InputError
@@ -33,18 +34,17 @@ class Gathered:
 def gather(path: Path, files: Sequence[Path], images: Path, frames: Sequence[Path]) -> Gathered:
     """`files` are those under `path`, and `frames` those under `images`."""
     found = read_label_files(files)
+    real_folder = cache(Path.resolve)
+
+    def real(file: Path) -> tuple[Path, str]:
+        return real_folder(file.parent), file.name
+
     # Pictures that passed for frames are masks after all if the labels' path singles them out.
-    known = (
-        set()
-        if not found and images.resolve() in path.resolve().parents
-        else {frame.resolve() for frame in frames}
-    )
-    if mask_labels := masks.find_masks(
-        [f for f in files if is_image_name(f.name) and f.resolve() not in known]
-    ):
+    known = set() if not found and images.resolve() in path.resolve().parents else set(map(real, frames))
+    if mask_labels := masks.find_masks([f for f in files if is_image_name(f.name) and real(f) not in known]):
         found[MASKS] = mask_labels
-        mask_files = {label.source.resolve() for label in mask_labels}
-        frames = [frame for frame in frames if frame.resolve() not in mask_files]
+        mask_files = {real(label.source) for label in mask_labels}
+        frames = [frame for frame in frames if real(frame) not in mask_files]
     if not found:
         raise InputError(f"{path}: {NO_LABELS}")
     lookup, base = Frames(frames), path if path.is_dir() else path.parent

@@ -70,7 +70,7 @@ def rgb(level: int) -> tuple[int, int, int]:
 
 def _count(levels: NDArray[Any]) -> Counter[int]:
     if levels.dtype == np.uint8 and levels.size:
-        return +Counter(dict(enumerate(Image.fromarray(levels).histogram())))
+        return Counter({level: n for level, n in enumerate(Image.fromarray(levels).histogram()) if n})
     values, counts = np.unique_counts(levels)
     return Counter(dict(zip(values.tolist(), counts.tolist(), strict=True)))
 

@@ -37,10 +37,9 @@ def read(table: Table, settings: SignalLogSettings) -> Samples:
     times_s = samples.seconds[order]
     values = {name: samples.values(frame, name, table.units(column)) for name, column in signals.items()}
 
-    gates = [values[name].fill_null(strategy="forward").fill_null(-1) for name in GATES if name in values]
-    states = sum(
-        (4**place * gate.fill_nan(2).to_numpy() for place, gate in enumerate(gates)), np.zeros(len(frame))
-    )
+    states = np.zeros(len(frame), np.int8)
+    for name in values.keys() & GATES:
+        states = 4 * states + values[name].fill_nan(2).cast(pl.Int8).forward_fill().fill_null(3).to_numpy()
     periodic = is_periodic(times_s, states[order])
     if periodic:
         _check_resolution(table, times_s)
@@ -52,7 +51,7 @@ def read(table: Table, settings: SignalLogSettings) -> Samples:
             *(table.path, len(outages), *outages[0]),
         )
     for name, column in values.items():
-        sampled = column.is_not_null().to_numpy()[order]
+        sampled = column.is_not_null().to_numpy()[order] if column.has_nulls() else slice(None)
         own_times_s, own, own_silences = times_s[sampled], column.to_numpy()[order][sampled], silences
         if not len(own) and name in GATES:
             raise InputError(f"{table.path}: its {name} column is empty")

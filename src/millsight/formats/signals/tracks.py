@@ -34,18 +34,23 @@ class Track:
     @classmethod
     def of(cls, times_s: Floats, values: Floats, silences: Floats) -> "Track":
         """From samples in time order. The value is unknown within each (start, end) of `silences`."""
-        track = cls(np.append(-np.inf, times_s), np.append(np.nan, values))._changes()
-        times = np.union1d(track.times_s, silences[np.isfinite(silences)])
-        begun, ended = (np.searchsorted(np.sort(edges), times, "right") for edges in silences.T)
-        return cls(times, np.where(begun > ended, np.nan, track.at(times)))._changes()
+        track = cls(times_s, values)._changes()
+        edges_s = np.append(-np.inf, np.sort(silences[np.isfinite(silences)]))
+        places = track.times_s.searchsorted(edges_s, "right")
+        times_s = np.insert(track.times_s, places, edges_s)
+        values = np.insert(track.values, places, np.append(np.nan, track.values)[places])
+        for start, end in times_s.searchsorted(silences).tolist():
+            values[start:end] = np.nan
+        return cls(times_s, values)._changes()
 
     def at(self, times_s: Floats | float) -> Floats:
         return self.values[self.times_s.searchsorted(times_s, "right") - 1]
 
     def _changes(self) -> "Track":
         now, before = self.values[1:], self.values[:-1]
-        changed = np.append(True, (now != before) & ~(np.isnan(now) & np.isnan(before)))
-        return Track(self.times_s[changed], self.values[changed])
+        changed = np.ones(len(self.values), bool)
+        changed[1:] = (now != before) & ~(np.isnan(now) & np.isnan(before))
+        return self if changed.all() else Track(self.times_s[changed], self.values[changed])
 
 
 def is_periodic(times_s: Floats, states: Floats) -> bool:
@@ -62,7 +67,7 @@ def find_silences(times_s: Floats, periodic: bool, settings: SignalLogSettings) 
     if settings.on_change is not None:
         periodic = not settings.on_change
     steps = np.diff(times_s, append=np.inf)
-    beats = steps[:-1][steps[:-1] > 0]
+    beats = steps[:-1][steps[:-1] > 0][:: len(steps) // BEAT_ROWS + 1]
     if periodic and len(beats):
         period_s = float(np.quantile(beats, 0.75, method="lower"))
         gap_s = settings.max_gap_s or max(OUTAGE_PERIODS * period_s, MIN_OUTAGE_S)
