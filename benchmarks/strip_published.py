@@ -78,14 +78,14 @@ def _positioning() -> str:
     trial = clip()
     inputs = trial / "video.mp4", "--config", trial / "camera.toml", "--signals", trial / "signals.csv"
     command("strip", "measure", *inputs, "--model", model_file(), "--out", trial / "results.csv")
-    figures = json.loads(
-        command("strip", "evaluate", trial / "results.csv", "--truth", trial / "truth.csv", "--json")
-    )
-    row = (
-        f"{figures['mae_mm']:.2f} ± {figures['std_mm']:.1f}",
-        f"{figures['median_mm']:.2f}",
-        figures["gross"],
-        figures["compared"],
-    )
-    header = "Positioning error on a simulated 20 s clip (mm)", "Median", "Over 10 mm", "Frames called `ok`"
-    return table(header, [row])
+    truth = (trial / "truth.csv").read_text().splitlines(keepends=True)
+    (trial / "clear.csv").write_text("".join(line for line in truth if "whiteout" not in line))
+    rows = []
+    for name, file in ("Every frame", "truth.csv"), ("Outside whiteouts", "clear.csv"):
+        figures = json.loads(
+            command("strip", "evaluate", trial / "results.csv", "--truth", trial / file, "--json")
+        )
+        error = f"{figures['mae_mm']:.1f} ± {figures['std_mm']:.1f}"
+        rows.append((name, error, f"{figures['median_mm']:.1f}", figures["gross"], figures["compared"]))
+    header = "Positioning error (mm)", "Median (mm)", "Over 10 mm", "Frames called `ok`"
+    return table(("A simulated 20 s clip", *header), rows)

@@ -31,6 +31,8 @@ BATCHES: dict[Part, int] = {"strip": 12, "reference": 2}
 MAX_CROP_PIXELS = 40_000_000
 # The weights are averaged over this last share of the steps, as a constant learning rate leaves them noisy.
 AVERAGED_SHARE = 0.1
+# Compression shifts each colour by a few levels, which a network that never saw it takes for a signal.
+COLOUR_SHIFT_LEVELS = 2.5
 # Crops on the outline place the boundary; the others show what to ignore.
 OUTLINE_SHARE = 0.5
 
@@ -136,7 +138,7 @@ def train_network(
     averaged = AveragedModel(network)
     for step in progress(range(steps), f"Training the {part} network"):
         batch = torch.from_numpy(crops[rng.integers(len(crops), size=BATCHES[part])])
-        loss = nn.functional.cross_entropy(network.logits(batch[..., :3]), batch[..., 3].long())
+        loss = nn.functional.cross_entropy(network.logits(_varied(batch[..., :3])), batch[..., 3].long())
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
@@ -144,6 +146,14 @@ def train_network(
             averaged.update_parameters(network)
     whole = next(views(stills[0]))[None, ..., :3]
     return export_graph(averaged.module, [whole, whole[:, :16, :16]], free_axes=(1, 2))
+
+
+def _varied(pixels: torch.Tensor) -> torch.Tensor:
+    """Crops as a recorder might give them: with less grain, and slightly other colours."""
+    planes = pixels.permute(0, 3, 1, 2).float()
+    smooth = nn.functional.avg_pool2d(planes, 3, stride=1, padding=1, count_include_pad=False)
+    planes = planes.lerp(smooth, torch.rand(len(planes), 1, 1, 1))
+    return (planes + COLOUR_SHIFT_LEVELS * torch.randn(len(planes), 3, 1, 1)).permute(0, 2, 3, 1)
 
 
 def _labelled_views(still: Still, settings: StripSettings, part: Part) -> Iterator[Picture]:

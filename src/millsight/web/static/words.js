@@ -18,6 +18,9 @@ export const flag = (level, text) => el("span", { class: level }, `${SHAPES[leve
 export const verdictFlag = (verdict) => flag(...VERDICTS[verdict]);
 export const alarmLevel = (kind) => ({ off_centre_warning: "warning", slab_to_grind: "warning", blind: "blind" })[kind] ?? "alarm";
 
+export const problemLine = (problems) =>
+  Object.entries(problems).map(([part, problem]) => `${SHAPES.alarm} ${part}: ${problem}`).join("\u2003");
+
 export function offsetLevel(errorMm, limits) {
   const distance = Math.abs(errorMm);
   return distance >= limits.alarm_mm ? "alarm" : distance >= limits.warning_mm ? "warning" : "normal";

@@ -1,22 +1,23 @@
 import { $, address, el, redraw, say } from "../dom.js";
 import { briefly, get, path, repeat, send, watch } from "../server.js";
 import { Trend } from "../trend.js";
-import { SHAPES, offset, timeOfDay } from "../words.js";
+import { SHAPES, offset, problemLine, timeOfDay } from "../words.js";
 import { showAlarms, showSlabs } from "./events.js";
 import { levelOf, showReading } from "./reading.js";
 import { playVideo } from "./video.js";
 
 const TREND_S = 60;
+const CALM_MS = 15000;
 
 const trend = new Trend($("#recent .chart"));
 let strip = null;
 let nowS = 0;
 let points = [];
+let troubledAt = -Infinity;
 
 function show(state) {
   say($("#clock"), state && timeOfDay(state.at_s));
-  const problems = Object.entries(state?.problems ?? {});
-  say($("#problems"), problems.map(([part, problem]) => `${SHAPES.alarm} ${part}: ${problem}`).join("   "));
+  showProblems(state);
   showCameras(state?.strips ?? []);
   if (!state) return showReading(null);
   nowS = state.at_s;
@@ -25,6 +26,14 @@ function show(state) {
   if (strip) showReading(strip);
   showAlarms(state.alarms);
   showSlabs(state.slabs);
+}
+
+/** The bar stays a while after the last problem, so that one that comes and goes does not shake the page. */
+function showProblems(state) {
+  const problems = problemLine(state?.problems ?? {});
+  if (problems) troubledAt = performance.now();
+  $("#problems").className = problems ? "alarm" : "";
+  say($("#problems"), problems || (state && performance.now() - troubledAt < CALM_MS && "✓ Working again"));
 }
 
 /** With several strip cameras, a tab for each. The links stay in place while their text changes. */

@@ -1,6 +1,6 @@
 import { $, $$, el, redraw, say, table } from "../dom.js";
 import { get, watch } from "../server.js";
-import { SHAPES } from "../words.js";
+import { problemLine } from "../words.js";
 
 const CHANGED_MS = 3000;
 const COLUMNS = {
@@ -25,7 +25,7 @@ function show(answer) {
   if (!answer) return $$("td.value span").forEach((cell) => say(cell, "–"));
   const [tags, { problems }] = answer;
   const links = Object.entries(problems).filter(([part]) => part.startsWith("plc."));
-  say($("#links"), links.map(([part, problem]) => `${SHAPES.alarm} ${part}: ${problem}`).join("   "));
+  say($("#links"), problemLine(Object.fromEntries(links)));
   for (const row of tags) {
     const before = last.get(keyOf(row));
     if (!before || before.value !== row.value) last.set(keyOf(row), { value: row.value, at: before ? performance.now() : -Infinity });
