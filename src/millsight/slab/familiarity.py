@@ -20,14 +20,14 @@ OCTAVES = 4
 ROUNDING = 0.15
 """Grey levels of roughness that 8-bit rounding alone gives."""
 LEAST_STEEL = 0.3
-"""A frame with less of its height or width in steel is mostly head, tail or rim, which look like nothing else."""
+"""A narrow strip that is less of the frame than this is head, tail or rim, which look like nothing else."""
 
 SCALE_MARGIN, WIDTH_MARGIN, EXPOSURE_MARGIN = 1.3, 1.5, 1.6
 """Factors beyond the training frames that are still judged. Training varies its frames about so much."""
 TEXTURES_KEPT = 600
 LEAST_REACH = 0.3
 REACH = 2.0
-"""A texture may be this many times as far from all known ones as 19 of 20 training groups were from the rest."""
+"""How far a texture may be from all known ones: so many times what 95% of those are from other groups'."""
 
 Texture = Annotated[tuple[float, ...], Field(min_length=2 * OCTAVES, max_length=2 * OCTAVES)]
 

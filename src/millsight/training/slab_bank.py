@@ -76,7 +76,7 @@ def fill_bank(frames: Sequence[Surveyed], backbone: Backbone, seed: int) -> tupl
 
 
 def _views(frames: Sequence[Surveyed], random: Generator) -> list[tuple[Surveyed, bool]]:
-    """Frames, and whether to mirror them. Each group comes whole, so its first frame meets the bank unseen."""
+    """Frames, and whether to mirror them. Groups come whole, so the first frame of each is new to the bank."""
     shuffled = [frames[number] for number in random.permutation(len(frames))]
     views = [(each, mirrored) for mirrored in (False, True) for each in shuffled][:MOST_VIEWS]
     turn = {each.frame.group: random.random() for each in frames}

@@ -1,0 +1,85 @@
+"""Our slab method against the published one, on simulated frames that neither was trained on."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.measuring import WORK, command, table
+from millsight.core.progress import progress
+from millsight.evaluate.slab import ScoredFrame, fault_scores
+from millsight.formats.models import read_model, shipped_model
+from millsight.simulate.slab_files import simulated_frames
+from millsight.slab.detectors import open_detector
+from millsight.slab.inspector import SlabInspector
+from millsight.slab.results import FrameVerdict
+
+FOLDER = WORK / "slab-simulated"
+TEST_SEED = 2_000_000
+KINDS = ("start", "middle", "edge")
+EACH_KIND, CLEAN = 300, 5000
+FRAMES_A_SLAB = 160
+ALLOWED = 3
+"""False alarms in all the frames together, which is 0.06% of the clean ones."""
+
+
+def run() -> str:
+    models = {
+        "The demo model": shipped_model("slab"),
+        "`network`, from 51 faulty frames": read_model(trained("network")),
+        "`gabor-svm`, from the same": read_model(trained("gabor-svm")),
+    }
+    inspectors = {name: SlabInspector(open_detector(model)) for name, model in models.items()}
+    scored: dict[str, list[ScoredFrame]] = {name: [] for name in models}
+    for frame in progress(
+        simulated_frames(TEST_SEED, dict.fromkeys(KINDS, EACH_KIND) | {None: CLEAN}), "scoring"
+    ):
+        picture, faults = frame.load()
+        truth = tuple(replace(fault, mask=None) for fault in faults)
+        for name, inspector in inspectors.items():
+            scored[name].append(ScoredFrame(truth, replace(inspector.inspect(picture), boundary=None)))
+    columns = [_figures(scored[name], model.manifest) for name, model in models.items()]
+    return table(
+        ("Simulated", *models), ((title, *(column[title] for column in columns)) for title in columns[0])
+    )
+
+
+def trained(method: str) -> Path:
+    path = FOLDER / f"{method}.zip"
+    if not (FOLDER / "index.csv").exists():
+        command("simulate", "slab", "--out", FOLDER, "--faulty", 51, "--clean", 200, "--seed", 7)
+    if not path.exists():
+        command(
+            "slab",
+            "train",
+            FOLDER / "images",
+            "--labels",
+            FOLDER / "masks",
+            "--method",
+            method,
+            "--out",
+            path,
+        )
+    return path
+
+
+def _figures(frames: list[ScoredFrame], manifest: dict) -> dict[str, object]:
+    best, kinds, false = fault_scores(frames)
+    strict = np.nextafter(np.sort(np.append(false, np.zeros(ALLOWED + 1)))[-ALLOWED - 1], 1)
+    flagged = sum(frame.result.verdict is FrameVerdict.FAULT for frame in frames if not frame.truth)
+    alarms = int((false >= manifest["threshold"]).sum())
+
+    def found(threshold: float) -> dict[str, str]:
+        return {kind: f"{np.mean(best[np.array(kinds) == kind] >= threshold):.1%}" for kind in KINDS}
+
+    return {
+        **{f"At {ALLOWED} false alarms: {kind} faults found": share for kind, share in found(strict).items()},
+        f"At {ALLOWED} false alarms: faults missed, of {len(best)}": int((best < strict).sum()),
+        "At its own threshold: start, middle and edge faults found": ", ".join(
+            found(manifest["threshold"]).values()
+        ),
+        "At its own threshold: false alarms a slab": f"{FRAMES_A_SLAB * alarms / len(frames):.2f}",
+        "At its own threshold: clean frames flagged": f"{flagged / CLEAN:.2%}",
+        "The bound that training gave for that": f"{manifest['training']['false_alarms']['bound']:.2%}",
+        "Frames not inspected": sum(frame.result.verdict is FrameVerdict.NOT_INSPECTED for frame in frames),
+    }

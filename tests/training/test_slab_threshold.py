@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest
+
+from millsight.training.slab_threshold import balanced_threshold, false_alarm_bound, threshold_above
+
+scores = st.lists(st.floats(0, 0.999), max_size=60).map(np.array)
+
+
+@given(scores.filter(len), scores, st.sampled_from([0.0006, 0.05, 0.5]))
+def test_no_more_clean_frames_reach_the_threshold_than_allowed(clean, faults, rate):
+    threshold = threshold_above(clean, faults, rate)
+    assert 0 < threshold <= 1
+    assert np.mean(clean >= threshold) <= rate
+
+
+def test_a_gap_between_clean_frames_and_faults_is_shared():
+    clean, faults = np.linspace(0.2, 0.5, 40), np.linspace(0.8, 0.95, 20)
+    assert 0.53 < threshold_above(clean, faults, 0.0006) < 0.7
+
+
+def test_without_clean_frames_faults_are_weighed_against_false_boxes():
+    assert balanced_threshold(np.array([0, 0.3, 0.6, 0.7, 0.9]), np.array([0.35, 0.4, 0.45, 0.55])) == 0.6
+
+
+@pytest.mark.parametrize("flagged", [0, 1, 4])
+def test_the_bound_is_the_exact_binomial_one(flagged):
+    clean = [0.9] * flagged + [0.1] * (59 - flagged)
+    expected = binomtest(flagged, 59, alternative="less").proportion_ci(0.95).high
+    assert false_alarm_bound(clean, list(map(str, range(59))), 0.5)["bound"] == pytest.approx(expected)
+
+
+def test_the_bound_holds_on_new_groups_whose_frames_are_alike():
+    random, broken = np.random.default_rng(0), 0
+    groups = np.repeat(np.arange(12), 20).astype(str).tolist()
+    for _ in range(200):
+        clean = np.repeat(random.uniform(0.3, 0.9, 12), 20)
+        threshold = threshold_above(clean, np.array([]), 0.0006)
+        broken += (0.9 - threshold) / 0.6 > false_alarm_bound(clean, groups, threshold)["bound"]
+    assert broken <= 10
