@@ -109,24 +109,24 @@ def test_a_variable_rate_keeps_its_own_times(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "count", "size", "first_field"),
+    ("name", "count", "size"),
     [
-        ("100_0306.AVI", 41, (320, 240), None),
-        ("Sony ILCE-7M3 (A7M3).mts", 13, (1920, 1080), "top"),
-        ("video02.avi", 748, (320, 240), None),
-        ("bt601-525_480_interlaced_bff.mkv", 300, (853, 480), "bottom"),
-        ("sample_h264.ts", 30, (854, 480), None),
-        ("sample_h265.ts", 30, (854, 480), None),
-        ("cursed-vfr.mp4", 63, (3026, 1386), None),
-        ("sar_2x1.mp4", 150, (1280, 360), None),
-        ("video_0.mov", 3, (568, 320), None),
-        ("video_90.mov", 3, (320, 568), None),
+        ("100_0306.AVI", 41, (320, 240)),
+        ("Sony ILCE-7M3 (A7M3).mts", 13, (1920, 1080)),
+        ("video02.avi", 748, (320, 240)),
+        ("bt601-525_480_interlaced_bff.mkv", 300, (853, 480)),
+        ("sample_h264.ts", 30, (854, 480)),
+        ("sample_h265.ts", 30, (854, 480)),
+        ("cursed-vfr.mp4", 63, (3026, 1386)),
+        ("sar_2x1.mp4", 150, (1280, 360)),
+        ("video_0.mov", 3, (568, 320)),
+        ("video_90.mov", 3, (320, 568)),
     ],
 )
-def test_real_containers_give_every_frame_with_rising_times(data, name, count, size, first_field):
+def test_real_containers_give_every_frame_with_rising_times(data, name, count, size):
     path = data / "footage" / "containers" / name
     recording = open_recording(path)
-    assert ((recording.width, recording.height), recording.first_field) == (size, first_field)
+    assert (recording.width, recording.height) == size
     with Decoder(path, None) as decoder:
         sound, times_s = zip(*((sound, time_s) for (_, sound), time_s in decoder.timed_frames()), strict=True)
     assert (sum(sound), times_s[0], decoder.problems) == (count, 0, [])

@@ -144,7 +144,9 @@ def test_a_configured_setpoint_waits_for_the_width():
 
 def test_the_width_signal_corrects_for_a_wider_strip():
     camera = Camera().centre(width_mm=1200)
-    assert errors(camera.play(2, replace(ROLLING, width_mm=1210), offset_mm=5)) == pytest.approx([0, 0], abs=1.5)
+    assert errors(camera.play(2, replace(ROLLING, width_mm=1210), offset_mm=5)) == pytest.approx(
+        [0, 0], abs=1.5
+    )
 
 
 @pytest.mark.parametrize(
@@ -193,7 +195,9 @@ def test_a_grey_picture_is_measured():
 def test_a_4k_picture_is_measured():
     settings = scene().settings
     regions = {name: Box(*(5 * n for n in vars(box).values())) for name, box in settings.regions.items()}
-    camera = Camera(None, lambda frame: cv2.resize(frame, None, fx=5, fy=5), mm_per_px=MM_PER_PX / 5, **regions)
+    camera = Camera(
+        None, lambda frame: cv2.resize(frame, None, fx=5, fy=5), mm_per_px=MM_PER_PX / 5, **regions
+    )
     assert errors(camera.centre().play(3, offset_mm=5)) == pytest.approx([5] * 3, abs=1.5)
 
 

@@ -39,10 +39,7 @@ class Replay:
             settings.check_fits(recording.width, recording.height)
         except ConfigError as error:
             raise ConfigError(f"{footage.video}: {error}") from None
-        if recording.first_field and "first_field" not in settings.model_fields_set:
-            settings = settings.model_copy(update={"first_field": recording.first_field})
         self.settings = settings
-        """With the field order that the file declares, unless the user set one."""
         self.log = None
         alignments = (
             footage.signal_offset_s,

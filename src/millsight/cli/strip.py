@@ -102,7 +102,7 @@ def measure(
     strip_files.check_outputs(work, [config, model])
     resume = None
     if len(work) > 1:
-        depends_on = network.digest, settings, settings.model_fields_set & {"first_field"}
+        depends_on = network.digest, settings
         resume = Resume(out / ".resume", strip.Summary, depends_on, strip.Job.inputs, strip.Job.outputs)
 
     figures: dict[str, Any] = {}

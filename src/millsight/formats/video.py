@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Literal
 
 import av
 import cv2
@@ -21,9 +20,6 @@ from millsight.formats.files import atomic
 from millsight.formats.images import check_pixels, find_images, is_image_name, read_image
 
 TICKS_PER_S = 90_000
-
-Field = Literal["top", "bottom"]
-_FIRST_FIELD: dict[int, Field] = {2: "top", 3: "bottom", 4: "top", 5: "bottom"}  # FFmpeg's AVFieldOrder
 
 
 @dataclass(frozen=True)
@@ -45,8 +41,6 @@ class Recording(ABC):
     fps: float | None
     frame_count: int | None
     """As the file declares it, which may be wrong."""
-    first_field: Field | None = None
-    """If the file is flagged as interlaced. Both fields are delivered woven into one picture."""
     files: list[Path]
     problems: list[str]
     """What the last iteration could not read."""
@@ -125,7 +119,6 @@ class _Video(Recording):
         self._path, self.files, self.problems = path, [path], []
         with Decoder(path, fps) as decoder:
             self.fps, self.frame_count = decoder.fps, decoder.frame_count
-            self.first_field = _FIRST_FIELD.get(decoder.stream.codec_context.field_order)
             first = next((frame for frame, _ in decoder.frames()), None)
             if first is None:
                 raise InputError(f"{path}: none of its frames can be decoded")

@@ -10,7 +10,6 @@ from millsight.formats.models import Model, shipped_model
 from millsight.strip.calibration import check_perspective
 from millsight.strip.camber import Camber
 from millsight.strip.edge_method import EdgeMethod
-from millsight.strip.fields import Deinterlacer
 from millsight.strip.method import Edge, Method, Pose, edge_regions
 from millsight.strip.rest import Rest
 from millsight.strip.results import CameraState, Measurement, Status
@@ -35,7 +34,7 @@ class StripGauge:
         self.method: Method = (EdgeMethod if model.method == "edge" else Segmentation)(settings, model)
         self._region, *far = edge_regions(settings)
         self._far_region = far[0] if far else None
-        self._scale, self._deinterlace = Scale(settings), Deinterlacer(settings.first_field)
+        self._scale = Scale(settings)
         self._picture, self._stillness = PictureCheck(settings.edge_roi), Stillness(settings.edge_roi)
         self._jumps = JumpCheck()
         self._keeper, self._rest = SetpointKeeper(), Rest()
@@ -54,7 +53,6 @@ class StripGauge:
             raise InputError(f"a frame must be 8-bit grey or RGB, not {frame.dtype} of shape {frame.shape}")
         self.settings.check_fits(frame.shape[1], frame.shape[0])
         signals = signals or _NO_SIGNALS
-        frame = self._deinterlace(frame, alone=time_s is None)
         edge, pose = self._look(frame, time_s, signals)
         if time_s is not None:
             self._keeper.follow(time_s, signals, _strip_there(edge, signals))

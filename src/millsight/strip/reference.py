@@ -57,7 +57,9 @@ class Reference:
         self._turn_rad = 0.0
         self._usual_shift, self._swing_px2 = 0j, 4.0
         self._coarse_size = tuple(max(side // COARSE, 2) for side in backdrop.size)
-        self._padded = [16 * cv2.getOptimalDFTSize(max(side // 16 + 1, 2)) for side in self._coarse_size[::-1]]
+        self._padded = [
+            16 * cv2.getOptimalDFTSize(max(side // 16 + 1, 2)) for side in self._coarse_size[::-1]
+        ]
         self._learn(picture.astype(np.float32))
 
     def register(self, picture: Picture) -> Registration | None:

@@ -1,6 +1,6 @@
 """The `[strip]` table of `camera.toml`."""
 
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
@@ -61,8 +61,6 @@ class StripSettings(Settings):
     """Every strip has the same width, so `setpoint_px` holds without a `width_mm` signal."""
     camber_length_m: PositiveFloat = 5.0
     """The length of strip over which camber is given."""
-    first_field: Literal["top", "bottom"] = "top"
-    """In an interlaced picture, the field that was taken first."""
     bit_depth: int | None = Field(None, ge=8, le=16)
     """How many bits of a 16-bit still the camera fills. By default the folder's pictures settle it."""
     limits: Limits = Limits()

@@ -21,7 +21,6 @@ from millsight.core.progress import progress
 from millsight.core.signals import Signals
 from millsight.formats.models import Model, shipped_model
 from millsight.strip.edge import ROWS, binned, find_edge, marked_rows
-from millsight.strip.fields import Deinterlacer
 from millsight.strip.method import Edge, Pose, Region, edge_regions
 from millsight.strip.shake import ShakeTracker
 from millsight.training import strip_edge
@@ -124,10 +123,8 @@ def adapt(
 
 
 def _frames(replay: Replay) -> Iterator[tuple[Picture | None, float, Signals]]:
-    deinterlace = Deinterlacer(replay.settings.first_field)
     for frame, signals in islice(replay, int(MAX_PIXELS / replay.recording.width / replay.recording.height)):
-        picture = None if frame.picture is None else deinterlace(frame.picture, alone=False)
-        yield picture, frame.time_s or 0.0, signals or Signals()
+        yield frame.picture, frame.time_s or 0.0, signals or Signals()
 
 
 def _follow(

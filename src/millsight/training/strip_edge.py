@@ -10,7 +10,6 @@ import torch
 from millsight.core.progress import progress
 from millsight.evaluate.strip_labels import Still, true_edge
 from millsight.formats.models import Model, shipped_model
-from millsight.strip.fields import Deinterlacer
 from millsight.strip.method import edge_regions
 from millsight.strip.settings import StripSettings
 from millsight.training.strip_fitting import fit
@@ -34,12 +33,12 @@ def train(
     steps: int = STEPS,
 ) -> Model:
     """`base`, by default the shipped model, fine-tuned on labelled stills."""
-    rng, deinterlace = np.random.default_rng(seed), Deinterlacer(settings.first_field)
+    rng = np.random.default_rng(seed)
     regions = edge_regions(settings)
     wanted = steps * CAMERA_LESSONS_PER_STEP
     lessons = []
     for number in progress(rng.permutation(len(stills))[:wanted], "Reading stills"):
-        picture, mask = deinterlace(stills[number].picture(), alone=True), stills[number].strip_mask()
+        picture, mask = stills[number].picture(), stills[number].strip_mask()
         for region in regions:
             edge = true_edge(mask, region)
             if edge or not region.box.crop(mask).any():
