@@ -13,7 +13,10 @@ from millsight.strip.patches import SIZE, Floats, Matches, Patches
 
 COARSE = 5
 """The first search runs on the backdrop reduced this many times."""
-REACH_PX = 44
+SHAKE_PX, KNOCK_PX = 40, 120
+"""How far the first search reaches. Short of a knock, it would take one of two parallel lines for the other."""
+KNOCK_ODDS = 0.7
+"""A likeness beyond the reach of shake counts this much, so that steam seldom leads there."""
 REFERENCE_PATCHES, OTHER_PATCHES, ZONES = 14, 28, 4
 """Other patches are spread over zones along the edge, since their distance apart gives the turn."""
 MIN_MATCHES = 3
@@ -32,6 +35,9 @@ MEMORY = 0.9
 """What remains of later pictures at each new one."""
 
 _PRIOR = np.diag([1e-2, 1e-2, USUAL_TURN_RAD**-2])
+_LAGS = np.arange(-KNOCK_PX // COARSE, KNOCK_PX // COARSE + 1)
+_INNER_PX = COARSE * np.abs(_LAGS[1:-1])
+_ODDS = np.where(np.maximum.outer(_INNER_PX, _INNER_PX) <= SHAKE_PX, 1, KNOCK_ODDS).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -78,8 +84,10 @@ class Reference:
         sigma_px = math.sqrt(covariance[across, across])
         step = complex(*pose[:2]) - self._usual_shift
         usual = abs(step) < USUAL_SWINGS * math.sqrt(self._swing_px2) + 1
-        needed = MIN_MATCHING_SHARE * (matches.clear & usable if usual else usable).sum()
-        if agreeing.sum() < max(needed, MIN_MATCHES) or sigma_px > MAX_SIGMA_PX:
+        # Many other patches can lie on one long line, so an unusual pose needs `reference_roi` too.
+        juries = [matches.clear & usable] if usual else [usable, self._backdrop.in_reference[self._chosen]]
+        outvoted = any((agreeing & jury).sum() < MIN_MATCHING_SHARE * jury.sum() for jury in juries)
+        if outvoted or agreeing.sum() < MIN_MATCHES or sigma_px > MAX_SIGMA_PX:
             return None
         self._usual_shift += SHAKE_MEMORY * step
         self._swing_px2 += SHAKE_MEMORY * (abs(step) ** 2 - self._swing_px2)
@@ -124,12 +132,10 @@ class Reference:
     def _coarse_shift(self, picture: Picture) -> tuple[float, float]:
         spectrum = cv2.mulSpectrums(self._spectrum_of(self._detail(picture)), self._spectrum, 0, conjB=True)
         likeness = cv2.idft(spectrum, flags=cv2.DFT_REAL_OUTPUT)
-        reach = REACH_PX // COARSE
-        lags = np.arange(-reach, reach + 1)
-        likeness = likeness.take(lags, 0, mode="wrap").take(lags, 1, mode="wrap")
-        x, y = cv2.minMaxLoc(likeness[1:-1, 1:-1])[3]
-        shift_x = x + 1 - reach + _peak(*likeness[y + 1, x : x + 3].tolist())
-        shift_y = y + 1 - reach + _peak(*likeness[y : y + 3, x + 1].tolist())
+        likeness = likeness.take(_LAGS, 0, mode="wrap").take(_LAGS, 1, mode="wrap")
+        x, y = cv2.minMaxLoc(likeness[1:-1, 1:-1] * _ODDS)[3]
+        shift_x = _LAGS[x + 1] + _peak(*likeness[y + 1, x : x + 3].tolist())
+        shift_y = _LAGS[y + 1] + _peak(*likeness[y : y + 3, x + 1].tolist())
         # That is the shift at the backdrop's middle; the pose is about the pivot.
         arm_x, arm_y = self._backdrop.pivot - np.array(self._backdrop.size) / 2
         return COARSE * shift_x - self._turn_rad * arm_y, COARSE * shift_y + self._turn_rad * arm_x
