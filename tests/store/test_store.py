@@ -166,7 +166,15 @@ def test_rows_past_the_queue_limit_are_counted(tmp_path, monkeypatch):
     assert store.health().dropped == 30
 
 
-@pytest.mark.parametrize("url", ["mysql://user:secret@127.0.0.1/a", "secret", "postgresql://u:secret@h:x/a"])
+@pytest.mark.parametrize(
+    "url",
+    [
+        "mysql://user:secret@127.0.0.1/a",
+        "secret",
+        "postgresql://u:secret@h:x/a",
+        "postgresql://u:a@secret@127.0.0.1/a",
+    ],
+)
 def test_a_wrong_url_is_refused_without_showing_it(tmp_path, url):
     with pytest.raises(ConfigError, match="postgresql://user") as refusal:
         Store(tmp_path, StoreSettings(url=url))

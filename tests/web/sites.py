@@ -12,7 +12,7 @@ from millsight.plant.service import Plant
 from millsight.plant.settings import read_plant
 from millsight.web.app import plant_app
 from millsight.web.server import serving
-from tests.plant.rig import PATIENCE_S
+from tests.plant.rig import PATIENCE_S, until
 
 HOSTILE = """=<img src=x onerror=alert(1)>/../"%&#"""
 """A name that would do harm if it were taken for markup, a formula, a path or a query."""
@@ -60,6 +60,19 @@ def on_picture(page, x, y):
 
 def drag_region(page, box):
     drag(page, on_picture(page, box.x, box.y), on_picture(page, box.right, box.bottom))
+
+
+def take_setpoint(page):
+    """At the pulpit, until it shows a centred strip. A press is refused while a busy machine drops frames."""
+    page.get_by_role("link", name="Pulpit").click()
+
+    def centred():
+        page.evaluate("document.querySelector('#take-setpoint:not([hidden])')?.click()")
+        page.wait_for_timeout(1000)
+        return page.locator("#offset").text_content() in ("0", "1", "2")
+
+    page.get_by_role("button", name="The strip is centred now").wait_for()
+    until(centred)
 
 
 def download(page, name):

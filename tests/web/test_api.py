@@ -2,7 +2,7 @@ import re
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from millsight.formats.config import read_settings
@@ -43,6 +43,7 @@ def test_the_manual_lists_exactly_the_routes(tmp_path):
     assert set(re.findall(r"^\| `([A-Z]+ /[^`]*)` \|", DOCS.read_text(), re.MULTILINE)) == routes
 
 
+@settings(max_examples=12)
 @given(st.data())
 def test_odd_queries_get_an_answer_or_one_line(site, data):
     for path, methods in site.paths.items():

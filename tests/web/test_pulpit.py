@@ -11,7 +11,7 @@ from millsight.plant.demo.mill import strip_scene
 from millsight.strip.results import Status
 from tests.plant.mill import centre, stand_in_plc, write_plant
 from tests.plant.rig import Camera, clip, until
-from tests.web.sites import HOSTILE, drag_region, look, served
+from tests.web.sites import HOSTILE, drag_region, look, served, take_setpoint
 
 SIGNALS = """
 [plc.signals]
@@ -67,6 +67,7 @@ def test_a_stopped_camera_takes_the_number_and_the_picture_away(mill, pulpit):
     mill.camera.dead = True
     expect(pulpit.locator("#reason")).to_have_text(Status.NO_DATA.reason)
     expect(pulpit.locator("#no-video")).to_be_visible()
+    expect(pulpit.locator("#advice")).to_have_text("Steering advice is off")
     expect(pulpit.locator("#problems")).to_contain_text("F1")
     look(pulpit, "pulpit-no-camera")
 
@@ -95,9 +96,7 @@ def test_a_live_camera_takes_new_settings_without_a_restart(mill, pulpit):
     saved = tomllib.loads((mill.folder / "camera.toml").read_text())["strip"]
     assert saved["edge_roi"] == pytest.approx(vars(roi), abs=1)
     assert vars(mill.plant.strips["F1"].settings.edge_roi) == saved["edge_roi"]
-    page.get_by_role("link", name="Pulpit").click()
-    page.get_by_role("button", name="The strip is centred now").click()
-    expect(page.locator("#offset")).to_have_text(re.compile("^[012]$"))
+    take_setpoint(page)
 
 
 def test_a_browser_that_reads_nothing_holds_up_neither_the_plc_nor_other_browsers(mill):

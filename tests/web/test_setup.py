@@ -20,7 +20,8 @@ from millsight.web.benches.recording import RecordingBench
 from millsight.web.recording_app import recording_app
 from millsight.web.server import serving
 from millsight.web.settings import WebSettings
-from tests.web.sites import drag, drag_region, look, on_picture
+from tests.plant.rig import Camera
+from tests.web.sites import drag, drag_region, look, on_picture, take_setpoint
 
 SCENE = strip_scene()
 FRAME = 150
@@ -55,6 +56,11 @@ def scrub(page):
     page.get_by_label("Frame", exact=True).fill(str(FRAME))
 
 
+def give_scale(page):
+    drag(page, on_picture(page, 100, 150), on_picture(page, 100 + 400 / MM_PER_PX, 150))
+    page.get_by_label("Roll diameter").fill("400")
+
+
 def test_from_a_recording_to_a_file_that_measures_it(trial, page, millsight, tmp_path):
     truth_mm, config = column(trial / "truth.csv", "error_mm"), tmp_path / "camera.toml"
     with setup_command(trial / "video.mp4", "--config", config) as url:
@@ -64,8 +70,7 @@ def test_from_a_recording_to_a_file_that_measures_it(trial, page, millsight, tmp
         look(page, "setup-empty")
         drag_region(page, SCENE.settings.edge_roi)
         drag_region(page, SCENE.settings.reference_roi)
-        drag(page, on_picture(page, 100, 150), on_picture(page, 100 + 400 / MM_PER_PX, 150))
-        page.get_by_label("Roll diameter").fill("400")
+        give_scale(page)
         page.get_by_label("Side of the edge with the steel").select_option("bottom")
         expect(page.locator("#outcome")).to_have_text("Edge found")
         page.get_by_label("Side with the operator").select_option("left")
@@ -121,6 +126,23 @@ def test_four_points_and_a_setpoint_join_a_file_that_keeps_its_comments(trial, p
     assert config.read_text().startswith("# Stand F1")
     assert (strip["camber_length_m"], strip["fixed_width"], "mm_per_px" in strip) == (7, True, False)
     assert strip["perspective"]["plane_mm"][2] == [1200, 900]
+
+
+def test_from_a_live_cameras_address_to_a_value_at_the_pulpit(page, tmp_path):
+    config = tmp_path / "camera.toml"
+    with Camera() as camera, setup_command(camera.url, "--config", config) as url:
+        page.goto(url)
+        expect(page.locator("#stage image[href]")).to_be_attached()
+        drag_region(page, SCENE.settings.edge_roi)
+        drag_region(page, SCENE.settings.reference_roi)
+        give_scale(page)
+        page.get_by_label("Side of the edge with the steel").select_option("bottom")
+        page.get_by_label("Side with the operator").select_option("top")
+        page.get_by_role("button", name="Save").click()
+        expect(page.locator("#saved")).to_contain_text(str(config))
+        look(page, "setup-address")
+        take_setpoint(page)
+    assert list(tmp_path.iterdir()) == [config]
 
 
 def test_a_file_that_is_no_recording_gets_one_line(millsight, tmp_path):

@@ -1,7 +1,8 @@
 """`millsight serve` and `millsight check`."""
 
 import signal
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sized
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,9 @@ import typer
 
 from millsight.cli.options import Json, print_figures
 from millsight.core.errors import ConfigError, MillsightError
+
+STOP_POLL_S = 0.1
+"""On Windows an endless wait does not see Ctrl-C."""
 
 app = typer.Typer()
 
@@ -31,7 +35,7 @@ def serve(
     """Run live: cameras in; PLC, alarms, store and web pages out."""
     if demo == (config is not None):
         raise ConfigError("give either plant.toml or --demo")
-    with _stop_requests() as stop:
+    with stop_requests() as stop:
         from millsight.batch.jobs import use_one_thread
 
         use_one_thread()
@@ -64,7 +68,7 @@ def check(
 
 
 @contextmanager
-def _stop_requests() -> Iterator[list[int]]:
+def stop_requests() -> Iterator[list[int]]:
     """The signals received so far: Ctrl-C, systemd's SIGTERM, or a Windows service's Ctrl-Break."""
     received: list[int] = []
     numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)]
@@ -74,3 +78,8 @@ def _stop_requests() -> Iterator[list[int]]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+def wait_for(stop: Sized) -> None:
+    while not stop:
+        time.sleep(STOP_POLL_S)

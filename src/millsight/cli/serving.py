@@ -3,13 +3,14 @@
 import gc
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Sized
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sized
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
+from millsight.cli.plant import wait_for
 from millsight.core.errors import ConfigError
+from millsight.formats.config import parse_settings
 from millsight.plant.check import Finding, check_plant, finding
 from millsight.plant.logs import log_as_json, part_log
 from millsight.plant.service import Plant
@@ -20,7 +21,6 @@ from millsight.web.settings import WebSettings
 
 SWITCH_INTERVAL_S = 0.0005
 """How long a page or the store may keep the interpreter from a thread that has a result for the PLC."""
-STOP_POLL_S = 0.1
 
 
 class PlantFile(PlantSettings):
@@ -41,6 +41,17 @@ def serve_demo(data: Path | None, free_ports: bool, stop: Sized) -> None:
             raise ConfigError(f"{data} is not empty: the demo deletes old results, so give it a new folder")
         path, start_mill = stack.enter_context(demo_mill(data / "demo"))
         _serve(_read(path, data, free_ports), stop, lambda plant: start_mill(plant.links.ports["modbus"]))
+
+
+@contextmanager
+def serving_camera(url: str, config: Path, model: Path | None, data: Path, web: WebSettings) -> Iterator[str]:
+    """A plant of one strip camera and no PLC. Gives the address of its set-up page."""
+    camera = {"name": "camera", "source": {"kind": "rtsp", "url": url}, "config": config, "model": model}
+    no_servers = {"modbus": {"enabled": False}, "opcua": {"enabled": False}}
+    tables = {"data": data, "strip_camera": [camera], "plc": no_servers}
+    plant = Plant(parse_settings(tables, PlantSettings, "VIDEO"))
+    with serving(plant_app(plant, web), web) as address, plant:
+        yield f"{address}/setup"
 
 
 def check_file(path: Path, data: Path | None) -> list[Finding]:
@@ -76,6 +87,5 @@ def _serve(settings: PlantFile, stop: Sized, started: Callable[[Plant], None] = 
         gc.freeze()
         part_log("service", web=address, **plant.links.ports, data=str(settings.data)).info("started")
         print(f"Millsight is at {address}", flush=True)
-        while not stop:
-            time.sleep(STOP_POLL_S)
+        wait_for(stop)
     part_log("service").info("stopped")

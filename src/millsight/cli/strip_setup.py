@@ -1,18 +1,26 @@
 """`millsight strip setup`."""
 
+import threading
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from millsight.cli.plant import stop_requests, wait_for
 from millsight.cli.strip_options import Fps, StripModel, load_model
+from millsight.core.errors import ConfigError
 
 app = typer.Typer()
 
 
 @app.command()
 def setup(
-    video: Annotated[Path, typer.Argument(metavar="VIDEO", help="A recording, or a folder of stills.")],
+    video: Annotated[
+        str,
+        typer.Argument(
+            metavar="VIDEO", help="A recording, a folder of stills, or a camera's rtsp:// address."
+        ),
+    ],
     config: Annotated[
         Path,
         typer.Option(
@@ -29,28 +37,29 @@ def setup(
     browser: Annotated[bool, typer.Option(help="Open the page in the default browser.")] = True,
 ) -> None:
     """Set up a camera on a page: regions, scale, sides and signals."""
-    import signal
     import tempfile
-    import threading
     import webbrowser
 
-    from millsight.formats.video import open_recording
-    from millsight.web.benches.recording import RecordingBench
-    from millsight.web.recording_app import recording_app
-    from millsight.web.server import serving
     from millsight.web.settings import WebSettings
 
-    recording = open_recording(video, fps)
-    bench = RecordingBench(recording, config, load_model(model), signals)
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        serving(recording_app(bench, Path(scratch)), WebSettings(port=port)) as address,
-    ):
-        print(f"Set the camera up at {address}/ and then press Ctrl+C here.", flush=True)
-        if browser:
-            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-        while not stop.wait(0.2):  # On Windows an endless wait does not see Ctrl+C.
-            pass
+    web = WebSettings(port=port)
+    if "://" in video and (signals or fps):
+        raise ConfigError("--signals and --fps are for a recording, not for a live camera")
+    with stop_requests() as stop, tempfile.TemporaryDirectory() as scratch:
+        if "://" in video:
+            from millsight.cli.serving import serving_camera
+
+            page = serving_camera(video, config, model, Path(scratch), web)
+        else:
+            from millsight.formats.video import open_recording
+            from millsight.web.benches.recording import RecordingBench
+            from millsight.web.recording_app import recording_app
+            from millsight.web.server import serving
+
+            bench = RecordingBench(open_recording(Path(video), fps), config, load_model(model), signals)
+            page = serving(recording_app(bench, Path(scratch)), web)
+        with page as address:
+            print(f"Set the camera up at {address} and then press Ctrl+C here.", flush=True)
+            if browser:
+                threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+            wait_for(stop)

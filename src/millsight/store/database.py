@@ -108,6 +108,10 @@ def check_database(folder: Path, settings: StoreSettings) -> str:
 
 
 def _postgresql_url(text: str) -> URL:
+    if text.count("@") > 1:  # The password's end would be taken for the host, which error messages show.
+        raise ConfigError(
+            "url in [store] is postgresql://user:password@host/database: write another @ as %40"
+        )
     try:
         url = make_url(text)
     except (ArgumentError, ValueError):

@@ -116,6 +116,20 @@ def test_a_refusal_does_not_show_the_password(login):
     assert str(refusal.value) == f"rtsp://{address}/a: Connection refused"
 
 
+@pytest.mark.parametrize(
+    ("typed", "opened"),
+    [
+        (" RTSP://cam:554/a?b=c@d ", "rtsp://cam:554/a?b=c@d"),
+        ("rtsp://admin:P@ss%23@[::1]:554/a", "rtsp://admin:P@ss%23@[::1]:554/a"),
+        ("rtsp://admin:1234#@cam/a", "rtsp://admin:1234%23@cam/a"),
+        ("rtsp://admin:P@ss#1@cam/a", "rtsp://admin:P%40ss%231@cam/a"),
+        ("rtsp://admin:a/b?c@cam/a", "rtsp://admin:a%2Fb%3Fc@cam/a"),
+    ],
+)
+def test_a_password_may_be_typed_as_it_is(typed, opened):
+    assert RtspSource(kind="rtsp", url=typed).url.get_secret_value() == opened
+
+
 def test_a_capture_device_is_read_through_its_driver():
     source = CaptureSource(kind="capture", driver="lavfi", device="color=red:size=64x48:rate=25")
     with closing(stream_frames(source, None)) as frames:

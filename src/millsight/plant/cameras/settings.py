@@ -1,12 +1,16 @@
 """A camera's `source` table in `plant.toml`."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import quote
 
 from pydantic import BeforeValidator, Field, PositiveFloat, SecretStr, field_validator
 
 from millsight.core.settings import Settings
 from millsight.plant.logs import redact
+
+_WELL_FORMED = re.compile(r"([^/?#]*@)?(\[[^/]*\]|[^:@/?#]+)(:\d+)?([/?][^#]*)?")
 
 
 class RtspSource(Settings):
@@ -21,9 +25,14 @@ class RtspSource(Settings):
     @field_validator("url")
     @classmethod
     def _is_rtsp(cls, url: SecretStr) -> SecretStr:
-        if not url.get_secret_value().startswith(("rtsp://", "rtsps://")):
+        scheme, _, rest = url.get_secret_value().strip().partition("://")
+        if scheme.lower() not in ("rtsp", "rtsps"):
             raise ValueError("should start with rtsp:// or rtsps://")
-        return url
+        if not _WELL_FORMED.fullmatch(rest):
+            # A password is typed as it is. FFmpeg would end the host's name at a / ? or # in it.
+            login, at, place = rest.rpartition("@")
+            rest = quote(login, safe=":%") + at + place
+        return SecretStr(f"{scheme.lower()}://{rest}")
 
     def __str__(self) -> str:
         """The address without its login or its query, either of which may hold a password."""
