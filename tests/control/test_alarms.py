@@ -70,6 +70,8 @@ def test_a_moved_camera_is_an_alarm_until_it_measures_steadily(state):
 def test_only_a_slab_to_grind_is_an_alarm():
     assert slab_alarm("S1", "pass", 0) is None
     assert slab_alarm("S1", "grind", 2).message == "Slab S1 is to be ground: 2 faults"
+    assert slab_alarm("S1", "incomplete", 0) is None
+    assert slab_alarm("S1", "incomplete", 1).message.endswith("1 fault, and not all of it was seen")
 
 
 @pytest.mark.parametrize(

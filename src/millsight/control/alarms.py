@@ -54,10 +54,12 @@ class AlarmEvent:
 
 
 def slab_alarm(slab_id: str, verdict: str, faults: int) -> AlarmEvent | None:
-    """The alarm for a finished slab, if it must be ground."""
-    if verdict != "grind":
+    """The alarm for a finished slab, if it must be ground. A gap elsewhere takes no fault away."""
+    if not faults:
         return None
     message = f"Slab {slab_id} is to be ground: {faults} fault{'' if faults == 1 else 's'}"
+    if verdict == "incomplete":
+        message += ", and not all of it was seen"
     return AlarmEvent(AlarmKind.SLAB_TO_GRIND, True, message)
 
 

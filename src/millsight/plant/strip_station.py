@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from millsight.control.steering import StandSignals
+from millsight.control.steering import Advice, AdviceStatus, StandSignals
 from millsight.control.strip import Assessment, StripControl
 from millsight.formats.config import write_settings
 from millsight.plant import instruments
@@ -71,12 +71,12 @@ class StripStation:
 
     def now(self) -> StripNow:
         problem = self.process.problem or (None if self.settings else f"{self.config} does not exist yet")
-        if (last := self._last) is None:
-            return StripNow(NO_DATA, None, None, None, self._signals, problem or NO_DATA.status.reason)
+        last = self._last
+        age_s = time.monotonic() - last[0].taken_at if last else None
+        if last is None or age_s is None or age_s > self._camera.stale_after_s:
+            advice = Advice(AdviceStatus.BLIND if self._camera.steering.enabled else AdviceStatus.OFF)
+            return StripNow(NO_DATA, age_s, advice, None, self._signals, problem or NO_DATA.status.reason)
         result, assessment = last
-        age_s = time.monotonic() - result.taken_at
-        if age_s > self._camera.stale_after_s:
-            return StripNow(NO_DATA, age_s, None, None, self._signals, problem or NO_DATA.status.reason)
         status = result.measurement.status
         problem = status.reason if status in UNHEALTHY else None
         advice, time_to_guide_s = assessment.advice, assessment.time_to_guide_s

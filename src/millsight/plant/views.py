@@ -16,7 +16,7 @@ class StripNow:
     measurement: Measurement
     age_s: float | None
     """Of the last measured frame. None if there has been none."""
-    advice: Advice | None
+    advice: Advice
     time_to_guide_s: float | None
     signals: Signals
     problem: str | None

@@ -7,7 +7,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from millsight.control.steering import Advice, AdviceStatus
 from millsight.core.errors import InputError
 from millsight.plant.plc.live import TagRow
 from millsight.plant.service import Plant
@@ -109,7 +108,7 @@ def live_routes(plant: Plant) -> APIRouter:
 
 def _strip_state(name: str, strip: StripStation) -> StripState:
     now, settings = strip.now(), strip.settings
-    measurement, advice = now.measurement, now.advice or Advice(AdviceStatus.BLIND)
+    measurement, advice = now.measurement, now.advice
     return StripState(
         name=name,
         status=measurement.status,
