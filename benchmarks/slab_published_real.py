@@ -30,17 +30,9 @@ def _cross_validated(name: str) -> list[object]:
     for held in folds(examples, FOLDS, seed=0):
         rest = [example for example in examples if example.name not in {other.name for other in held}]
         labelled, model = (images, "--labels", images, "--index"), work / "model.zip"
-        command(
-            "slab",
-            "train",
-            *labelled,
-            _index(work / "training.csv", rest),
-            "--method",
-            "gabor-svm",
-            "--out",
-            model,
-        )
-        options = "--model", model, "--out", work, "--json"
+        options = "--method", "gabor-svm", "--out", model, "--jobs", 1
+        command("slab", "train", *labelled, _index(work / "training.csv", rest), *options)
+        options = "--model", model, "--out", work, "--jobs", 1, "--json"
         figures = json.loads(
             command("slab", "evaluate", *labelled, _index(work / "held.csv", held), *options)
         )
@@ -51,7 +43,7 @@ def _cross_validated(name: str) -> list[object]:
                 scores[row["defective"]].append(
                     float(row["score"] if row["verdict"] != "not_inspected" else 0)
                 )
-    command("slab", "inspect", images, "--model", model, "--out", work)
+    command("slab", "inspect", images, "--model", model, "--out", work, "--jobs", 1)
     area = auroc(np.array(scores["1"]), np.array(scores["0"]))
     return [*(rate(*pair) for pair in counts.tolist()), "none" if area is None else f"{area:.3f}", unseen]
 

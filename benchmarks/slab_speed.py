@@ -12,8 +12,9 @@ import cv2
 import numpy as np
 import psutil
 
-from benchmarks.measuring import WORK, median_ms, table
-from millsight.formats.models import read_model, shipped_model, write_model
+from benchmarks.measuring import WORK, command, median_ms, table
+from benchmarks.slab_simulated import trained
+from millsight.formats.models import read_model, shipped_model
 from millsight.simulate.slab import simulated_line
 from millsight.slab.detectors import open_detector
 from millsight.slab.inspector import SlabInspector
@@ -24,10 +25,12 @@ FEW, MANY = 32, 320
 
 def run() -> str:
     cv2.setNumThreads(1)
-    shutil.rmtree(FOLDER, ignore_errors=True)
     few, many, line = FOLDER / "few", FOLDER / "many", FOLDER / "line"
+    for folder in few, many, FOLDER / "out":
+        shutil.rmtree(folder, ignore_errors=True)
     drawn = _timed("simulate", "slab", "--out", few, "--faulty", 9, "--clean", FEW - 9, "--jobs", 1)
-    _timed("simulate", "slab", "--out", line, "--slabs", 1, "--length-mm", 5000)
+    if not (line / "truth.csv").exists():
+        command("simulate", "slab", "--out", line, "--slabs", 1, "--length-mm", 5000)
     for n in range(MANY // FEW):
         for part in ("images", "masks"):
             shutil.copytree(few / part, many / part / str(n), copy_function=os.link)
@@ -35,7 +38,7 @@ def run() -> str:
     pictures = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in files]
     decoding_ms = _each_ms(lambda path: cv2.imread(str(path), cv2.IMREAD_GRAYSCALE), files)
     encoding_ms = _each_ms(lambda picture: cv2.imencode(".png", picture), pictures[:8])
-    gabor = _gabor_model()
+    gabor = trained("gabor-svm")
 
     def inspect(images: Path, *options: object, model: object = "demo", jobs: int = 1) -> tuple[float, float]:
         return _timed(
@@ -115,15 +118,6 @@ def _in_memory(pictures: list[np.ndarray], gabor: Path, line: Path) -> str:
         ),
     )
     return table(("A 4096x1000 frame in memory, one thread", "ms", "Times faster than the filtering"), rows)
-
-
-def _gabor_model() -> Path:
-    from millsight.simulate.slab_files import simulated_frames
-    from millsight.training.slab_gabor import train
-
-    path = FOLDER / "gabor.zip"
-    write_model(path, train(simulated_frames(0, dict.fromkeys(("start", "middle", "edge", None), 17))))
-    return path
 
 
 def _each_ms(work: Callable[..., object], items: Sequence[object]) -> float:

@@ -12,8 +12,8 @@ from millsight.slab.detectors import open_detector
 from millsight.slab.inspector import SlabInspector
 
 FOLDER = WORK / "slab-training-speed"
-FEW, MANY = 24, 240
-STEPS = 110
+FEW, MANY = 24, 192
+STEPS = 101
 """Just past the first review of whole frames, where memory peaks."""
 
 

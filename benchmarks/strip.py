@@ -68,8 +68,12 @@ def _described(seed: int) -> str:
 def _by_uncertainty(frames: pl.DataFrame) -> str:
     given = frames.drop_nulls().sort("uncertainty_mm").select("uncertainty_mm", "miss").to_numpy()
     quarters = [part.mean(0) for part in np.array_split(given, 4)]
-    rows = [(name, *(f"{part[n]:.2f}" for part in quarters)) for n, name in enumerate(["Uncertainty", "Error"])]
-    return table(("All those frames, by uncertainty (mean, mm)", "Lowest quarter", "2nd", "3rd", "Highest"), rows)
+    rows = [
+        (name, *(f"{part[n]:.2f}" for part in quarters)) for n, name in enumerate(["Uncertainty", "Error"])
+    ]
+    return table(
+        ("All those frames, by uncertainty (mean, mm)", "Lowest quarter", "2nd", "3rd", "Highest"), rows
+    )
 
 
 def _without_signals(trials: dict[str, Path]) -> str:
@@ -95,5 +99,11 @@ def _against_published() -> str:
         )
         for name, (figures, frames) in methods.items()
     ]
-    header = f"Scene {strip_published.SEED}", "Mean (mm)", "On frames that both answer", "Over 10 mm", "Coverage"
+    header = (
+        f"Scene {strip_published.SEED}",
+        "Mean (mm)",
+        "On frames that both answer",
+        "Over 10 mm",
+        "Coverage",
+    )
     return table(header, rows)

@@ -14,7 +14,13 @@ def run() -> str:
     seed = max(errors, key=errors.__getitem__)
     recorded, model = WORK / "strip-adapt", WORK / "strip-adapt" / "adapted.zip"
     write_trial(recorded, seed + 100, scene=Scene(seed))
-    inputs = recorded / "video.mp4", "--config", recorded / "camera.toml", "--signals", recorded / "signals.csv"
+    inputs = (
+        recorded / "video.mp4",
+        "--config",
+        recorded / "camera.toml",
+        "--signals",
+        recorded / "signals.csv",
+    )
     start = time.perf_counter()
     verdict = json.loads(command("strip", "adapt", *inputs, "--out", model, "--jobs", 1, "--json"))
     took_s = time.perf_counter() - start

@@ -15,17 +15,32 @@ class Dask:
     def __init__(self, folder):
         self._folder, self.processes = folder, []
         file = folder / "scheduler.json"
-        self.scheduler = self._start("scheduler", "--port", "0", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file)
+        self.scheduler = self._start(
+            "scheduler", "--port", "0", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file
+        )
         wait_for(lambda: file.exists() and file.read_text().endswith("}"))
         self.address = json.loads(file.read_text())["address"]
 
     def add_worker(self, threads=1):
-        return self._start("worker", self.address, "--no-nanny", "--nthreads", threads, "--dashboard-address", "127.0.0.1:0")
+        return self._start(
+            "worker", self.address, "--no-nanny", "--nthreads", threads, "--dashboard-address", "127.0.0.1:0"
+        )
 
     def _start(self, role, *options):
-        line = [sys.executable, "-m", f"distributed.cli.dask_{role}", "--host", "127.0.0.1", "--no-dashboard", *map(str, options)]
+        line = [
+            sys.executable,
+            "-m",
+            f"distributed.cli.dask_{role}",
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+            *map(str, options),
+        ]
         # Profiling and monitoring would take more time than the tests' work does.
-        environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2]), "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False"}
+        environment = os.environ | {
+            "PYTHONPATH": str(Path(__file__).parents[2]),
+            "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+        }
         with (self._folder / "dask.log").open("a") as log:
             self.processes.append(subprocess.Popen(line, cwd=self._folder, env=environment, stderr=log))
         return self.processes[-1]

@@ -3,6 +3,8 @@ import json
 import pytest
 from PIL import Image
 
+from millsight.batch import steer
+
 STAND = """
 [steering.stand]
 force_mn = 20
@@ -14,7 +16,9 @@ exit_thickness_mm = 4
 """
 
 
-def test_through_the_real_gauge_the_peak_is_under_half_the_operators(millsight, tmp_path):
+def test_through_the_real_gauge_the_peak_is_under_half_the_operators(millsight, tmp_path, monkeypatch):
+    monkeypatch.setattr(steer, "STEAM_AFTER_STEP_S", (0.2,))  # The benchmark searches every moment.
+    monkeypatch.setattr(steer, "WRONG_BY", [{"speed_m_s": 1.3}])
     run = millsight("strip", "steer", "--simulate", "--json", "--out", tmp_path / "plot.png")
     figures = json.loads(run.out)
     assert (run.status, figures["open_loop_peak_mm"]) == (0, 100)

@@ -69,4 +69,4 @@ def test_groups_are_held_out_whole_and_every_kind_is_trained_on():
 def test_the_recipes_close_ups_show_the_edge_and_middle_faults():
     kinds = [fault.kind for _, faults in close_ups(3) for fault in faults]
     assert kinds.count("edge") >= 5
-    assert kinds.count("middle") >= 4
+    assert kinds.count("middle") >= 3

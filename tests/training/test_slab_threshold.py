@@ -4,7 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from millsight.training.slab_threshold import balanced_threshold, false_alarm_bound, threshold_above
+from millsight.training.slab_threshold import (
+    balanced_threshold,
+    false_alarm_bound,
+    threshold_above,
+    useful_threshold,
+)
 
 scores = st.lists(st.floats(0, 0.999), max_size=60).map(np.array)
 
@@ -19,6 +24,12 @@ def test_no_more_clean_frames_reach_the_threshold_than_allowed(clean, faults, ra
 def test_a_gap_between_clean_frames_and_faults_is_shared():
     clean, faults = np.linspace(0.2, 0.5, 40), np.linspace(0.8, 0.95, 20)
     assert 0.53 < threshold_above(clean, faults, 0.0006) < 0.7
+
+
+def test_one_odd_clean_frame_does_not_blind_a_model_and_weak_faults_do_not_flood_it():
+    clean = np.append(np.linspace(0.2, 0.5, 49), 0.99)
+    assert useful_threshold(clean, np.array([0.6, 0.7, 0.8])) == 0.7
+    assert np.mean(clean >= useful_threshold(clean, np.array([0.2, 0.3, 0.4]))) <= 0.1
 
 
 def test_without_clean_frames_faults_are_weighed_against_false_boxes():

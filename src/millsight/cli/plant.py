@@ -1,9 +1,10 @@
 """`millsight serve` and `millsight check`."""
 
+import gc
 import signal
 import time
 from collections.abc import Iterator, Sized
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -35,7 +36,9 @@ def serve(
     """Run live: cameras in; PLC, alarms, store and web pages out."""
     if demo == (config is not None):
         raise ConfigError("give either plant.toml or --demo")
-    with stop_requests() as stop:
+    with stop_requests() as stop, ExitStack() as stack:
+        gc.disable()  # Until it has started: collecting among the libraries' tables would double the wait.
+        stack.callback(gc.enable)
         from millsight.batch.jobs import use_one_thread
 
         use_one_thread()

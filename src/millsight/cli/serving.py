@@ -11,6 +11,7 @@ from pathlib import Path
 from millsight.cli.plant import wait_for
 from millsight.core.errors import ConfigError
 from millsight.formats.config import parse_settings
+from millsight.plant.cameras.settings import RtspSource
 from millsight.plant.check import Finding, check_plant, finding
 from millsight.plant.logs import log_as_json, part_log
 from millsight.plant.service import Plant
@@ -46,10 +47,11 @@ def serve_demo(data: Path | None, free_ports: bool, stop: Sized) -> None:
 @contextmanager
 def serving_camera(url: str, config: Path, model: Path | None, data: Path, web: WebSettings) -> Iterator[str]:
     """A plant of one strip camera and no PLC. Gives the address of its set-up page."""
-    camera = {"name": "camera", "source": {"kind": "rtsp", "url": url}, "config": config, "model": model}
+    source = parse_settings({"kind": "rtsp", "url": url}, RtspSource, "VIDEO")
+    camera = {"name": "camera", "source": source, "config": config, "model": model}
     no_servers = {"modbus": {"enabled": False}, "opcua": {"enabled": False}}
     tables = {"data": data, "strip_camera": [camera], "plc": no_servers}
-    plant = Plant(parse_settings(tables, PlantSettings, "VIDEO"))
+    plant = Plant(PlantSettings.model_validate(tables))
     with serving(plant_app(plant, web), web) as address, plant:
         yield f"{address}/setup"
 
@@ -85,6 +87,7 @@ def _serve(settings: PlantFile, stop: Sized, started: Callable[[Plant], None] = 
         # A full collection that walked the OPC UA address space would hold up the PLC for 100 ms.
         gc.collect()
         gc.freeze()
+        gc.enable()
         part_log("service", web=address, **plant.links.ports, data=str(settings.data)).info("started")
         print(f"Millsight is at {address}", flush=True)
         wait_for(stop)

@@ -112,7 +112,10 @@ def evaluate(
 def _read_model(path: Path) -> "Model":
     from millsight.formats.models import read_model, shipped_model
 
-    return shipped_model("slab") if str(path) == "demo" and not path.is_file() else read_model(path)
+    model = shipped_model("slab") if str(path) == "demo" and not path.is_file() else read_model(path)
+    if model.manifest.get("training", {}).get("data") == "simulated":
+        log.warning("millsight: this model knows only simulated slabs: for a real line, use `slab train`")
+    return model
 
 
 def _threshold(text: str | None, model: "Model") -> float | None:

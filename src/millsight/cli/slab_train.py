@@ -38,7 +38,9 @@ def train(
     false_alarm_rate: Annotated[
         float | None,
         typer.Option(
-            min=1e-6, max=0.5, help="The share of clean frames that may be flagged. [default: 0.0006]"
+            min=1e-6,
+            max=0.5,
+            help="The share of clean frames that may be flagged. [default: 0.0006, or up to 0.1]",
         ),
     ] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="How long to train. [default: up to 3000]")] = None,

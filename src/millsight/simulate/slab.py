@@ -65,7 +65,10 @@ def simulated_line(cameras: int = 2, faces: Sequence[Face] = tuple(Face)) -> Lin
 
 
 class Slab:
-    """One slab. `faults` says how many of each kind it has; by default that is drawn at random."""
+    """One slab. `faults` says how many of each kind it has; by default that is drawn at random.
+
+    `edge_marks` is the number of harmless marks on each edge in a frame's length.
+    """
 
     def __init__(
         self,
@@ -74,9 +77,10 @@ class Slab:
         length_mm: float = 10_000,
         cameras: int = 2,
         faces: Sequence[Face] = tuple(Face),
+        edge_marks: int = 1,
     ) -> None:
         rng = np.random.default_rng(seed)
-        self._seed = seed
+        self._seed, self._edge_marks = seed, edge_marks
         self.line = simulated_line(cameras, faces)
         self._cameras = {camera.name: camera for camera in self.line.cameras}
         self._optics = {
@@ -164,8 +168,8 @@ class Slab:
             anywhere = rng.uniform(
                 left, right, rng.poisson(self._marks_per_px * (right - left) * FRAME.height)
             )
-            at_edges = np.concatenate([left + rng.uniform(0, 80, 1), right - rng.uniform(0, 80, 1)])
-            for column in (*anywhere, *at_edges):
+            from_left, from_right = rng.uniform(0, 80, (2, self._edge_marks))
+            for column in (*anywhere, *(left + from_left), *(right - from_right)):
                 row, seed = (band + rng.random()) * FRAME.height, rng.integers(2**32)
                 if near.x <= column < near.right and near.y <= row < near.bottom:
                     yield slab_marks.look_alike(np.random.default_rng(seed), column, row)

@@ -193,9 +193,3 @@ def strip(rng: Generator, colour: Floats, width_px: int, length_px: int) -> Pict
     waves = clouds(rng, (1, length_px), (1, rng.uniform(8, 60))) * rng.uniform(0, 0.5)
     cover = np.clip(inside_px + 0.5 + waves - waves.mean(), 0, 1)
     return cv2.merge([*cv2.split(picture), np.rint(255 * cover).astype(np.uint8)])
-
-
-def compressed(picture: Picture, quality: int) -> Picture:
-    """`picture` after a trip through JPEG, which stands in for a video codec on single frames."""
-    encoded = cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
-    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB))

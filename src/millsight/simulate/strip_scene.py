@@ -87,14 +87,19 @@ class Scene:
 
     def render(self, moment: Moment, window: Box = PICTURE) -> Picture:
         """The camera's RGB picture, or only `window` of it."""
-        picture = self._light(moment, window)
-        if self.interlaced:
-            lag_s = 0.5 / FPS
-            offset_mm = moment.offset_mm + moment.drift_mm_s * lag_s
-            second = np.s_[1 - window.y % 2 :: 2]
-            later = replace(moment, time_s=moment.time_s + lag_s, offset_mm=offset_mm)
-            picture[second] = self._light(later, window)[second]
+        picture, *later = (self._light(field, window) for field in self.fields(moment))
+        if later:
+            odd = np.s_[1 - window.y % 2 :: 2]
+            picture[odd] = later[0][odd]
         return self._sensor(picture, moment.time_s)
+
+    def fields(self, moment: Moment) -> list[Moment]:
+        """The moments that a frame shows: its own and, in the odd rows of an interlaced one, a later."""
+        if not self.interlaced:
+            return [moment]
+        lag_s = 0.5 / FPS
+        offset_mm = moment.offset_mm + moment.drift_mm_s * lag_s
+        return [moment, replace(moment, time_s=moment.time_s + lag_s, offset_mm=offset_mm)]
 
     def edge(self, moment: Moment, box: Box | None = None) -> Edge:
         """The true edge, at the middle of `box` or of `edge_roi`."""

@@ -43,7 +43,7 @@ class Look:
 def look(view: View) -> Look | None:
     """How the steel in a view looks. None if there is too little of it to tell."""
     steel = view.boundary.box.crop(view.picture) if view.boundary else view.picture
-    side = min(PATCH_PX, *steel.shape) >> OCTAVES << OCTAVES
+    side = min(PATCH_PX, *(length // PATCHES[0] for length in steel.shape)) >> OCTAVES << OCTAVES
     if not side or (
         min(steel.shape) < 4 * PATCH_PX and min(np.divide(steel.shape, view.picture.shape)) < LEAST_STEEL
     ):

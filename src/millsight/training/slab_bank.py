@@ -1,15 +1,10 @@
 """The bank of good patches that `--all-good` compares frames with."""
 
-import logging
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
-import onnx
 import torch
 from numpy.random import Generator
-from onnxruntime.quantization import quantize_dynamic
 from torch import Tensor, nn
 
 from millsight.core.progress import progress
@@ -18,6 +13,7 @@ from millsight.slab.anomaly import METHOD, PATCH_PX, Bank, describe, smoothed
 from millsight.slab.network import Plane
 from millsight.slab.view import View
 from millsight.training.export import export_graph
+from millsight.training.slab_8_bits import products_in_8_bits
 from millsight.training.slab_backbone import Backbone
 from millsight.training.slab_survey import Surveyed
 
@@ -50,7 +46,9 @@ def fill_bank(frames: Sequence[Surveyed], backbone: Backbone, seed: int) -> tupl
     random = np.random.default_rng(seed)
     zoom = min(PATCH_PX * (PATCHES_A_FRAME / np.median([each.pixels for each in frames])) ** 0.5, 1.0)
     windows = [random.random((1, 1, a * PATCH_PX, b * PATCH_PX), np.float32) for a, b in ((5, 7), (9, 4))]
-    model = Model(METHOD, {}, {"backbone": _in_8_bits(export_graph(backbone, windows, free_axes=(2, 3)))})
+    model = Model(
+        METHOD, {}, {"backbone": products_in_8_bits(export_graph(backbone, windows, free_axes=(2, 3)))}
+    )
     views = _views(frames, random)
     kept: list[Plane] = []
     strangers, met = [], set()
@@ -72,27 +70,12 @@ def fill_bank(frames: Sequence[Surveyed], backbone: Backbone, seed: int) -> tupl
         _Lookup(np.concatenate(kept)), [features + 0.02, features[:3] - 0.02], free_axes=(0,)
     )
     bank = Bank(zoom=zoom, usual_distance=float(np.median(strangers[len(strangers) // 2 :])))
-    return bank, model.graphs | {"bank": _in_8_bits(lookup)}
+    return bank, model.graphs | {"bank": products_in_8_bits(lookup)}
 
 
 def _views(frames: Sequence[Surveyed], random: Generator) -> list[tuple[Surveyed, bool]]:
-    """Frames, and whether to mirror them. Groups come whole, so the first frame of each is new to the bank."""
+    """Frames, and whether to mirror them. Groups come whole, so the first of each is new to the bank."""
     shuffled = [frames[number] for number in random.permutation(len(frames))]
     views = [(each, mirrored) for mirrored in (False, True) for each in shuffled][:MOST_VIEWS]
     turn = {each.frame.group: random.random() for each in frames}
     return sorted(views, key=lambda view: turn[view[0].frame.group])
-
-
-def _in_8_bits(graph: bytes) -> bytes:
-    """Twice as fast. Weights keep to 7 bits, which processors without VNNI need to give the same sums."""
-    with tempfile.TemporaryDirectory(prefix="millsight-") as folder:
-        path = Path(folder, "graph.onnx")
-        logging.disable(logging.WARNING)  # Its advice to optimise first goes to the root logger.
-        try:
-            model = onnx.load_from_string(graph)
-            quantize_dynamic(
-                model, path, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True
-            )
-        finally:
-            logging.disable(logging.NOTSET)
-        return path.read_bytes()

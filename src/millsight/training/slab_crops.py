@@ -101,7 +101,7 @@ class Crops:
         linear = np.diag([1.0 - 2 * (random.random() < 0.5), 1.0 - 2 * self._varies(0.5)])
         zoom = 1.0
         if self._varies(0.6):
-            zoom = log_uniform(random, SHRINK if random.random() < 0.25 else 1 / ZOOM, ZOOM)
+            zoom = log_uniform(random, SHRINK if self._varies(0.25) else 1 / ZOOM, ZOOM)
             turn = cv2.getRotationMatrix2D((0, 0), random.normal(0, TURN_DEGREES), zoom)
             linear = linear @ turn[:, :2] * np.exp(random.normal(0, 0.08, 2))
         size = np.array(sheet.shape[::-1])

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from millsight.core.errors import ConfigError
-from millsight.core.geometry import Picture
+from millsight.core.errors import ConfigError, MillsightError
 from millsight.core.progress import progress
 from millsight.evaluate.slab import ScoredFrame, auroc, fault_scores, frame_scores
 from millsight.formats.models import Model
@@ -23,20 +22,25 @@ from millsight.slab.inspector import SlabInspector
 from millsight.slab.view import View
 from millsight.training import slab_network
 from millsight.training.export import export_graph
+from millsight.training.slab_8_bits import convolutions_in_8_bits
 from millsight.training.slab_backbone import Backbone, fetch_weights
 from millsight.training.slab_bank import fill_bank
+from millsight.training.slab_crops import Crops
 from millsight.training.slab_layers import FaultNet, starting_layers
-from millsight.training.slab_shelf import shelve
+from millsight.training.slab_shelf import Sheet, shelve
 from millsight.training.slab_survey import Surveyed, choose_reduction, hold_out
 from millsight.training.slab_threshold import (
     FALSE_ALARM_RATE,
     balanced_threshold,
     false_alarm_bound,
     threshold_above,
+    useful_threshold,
 )
 
 MOST_CLEAN_FITTED = 2000
 """More would fill the disk, and hardly be looked at."""
+MOST_DRIFT = 0.5
+"""In the logit of a picture's worst place, from rounding to 8 bits. It is usually a fifth of this."""
 
 log = logging.getLogger("millsight")
 
@@ -49,7 +53,7 @@ class Recipe:
     steps: int | None = None
     reduction: int | None = None
     mm_per_px: float | None = None
-    false_alarm_rate: float = FALSE_ALARM_RATE
+    false_alarm_rate: float | None = None
     device: str = "cpu"
     backbone: Path | None = None
 
@@ -90,17 +94,23 @@ def _fitted_network(frames: Sequence[Surveyed], recipe: Recipe) -> tuple[Model, 
         effort = slab_network.effort_needed(layers, sheets, recipe.device)
         effort = replace(effort, steps=recipe.steps or effort.steps)
         slab_network.fit(layers, sheets, effort, recipe.seed, recipe.device)
-        sample = sheets[0].read()[0]
-    return network_model(layers, network.Scoring(reduction=reduction, kinds=kinds), sample), effort.steps
+        return network_model(layers, network.Scoring(reduction=reduction, kinds=kinds), sheets), effort.steps
 
 
-def network_model(layers: FaultNet, scoring: network.Scoring, working: Picture) -> Model:
-    """The network as a model without a threshold yet, checked on a working picture."""
-    samples = [network.network_input(picture) for picture in (np.resize(working, (96, 160)), working)]
-    graph = export_graph(layers, samples, ("fault", "kind"), free_axes=(2, 3))
-    return Model(
-        network.METHOD, {"threshold": 1.0, "scoring": scoring.model_dump(mode="json")}, {"faults": graph}
+def network_model(layers: FaultNet, scoring: network.Scoring, sheets: Sequence[Sheet]) -> Model:
+    """The network in 8 bits, as a model without a threshold yet, checked against what it was."""
+    squares = Crops(sheets, np.random.default_rng(0), invention=1.0).batch(200)[0]
+    samples = [*squares.reshape(50, 1, 1, -1, squares.shape[-1]), network.network_input(sheets[0].read()[0])]
+    exact = export_graph(layers, [samples[0], samples[-1]], ("fault", "kind"), free_axes=(2, 3))
+    manifest = {"threshold": 1.0, "scoring": scoring.model_dump(mode="json")}
+    before, after = (
+        Model(network.METHOD, manifest, {"faults": graph})
+        for graph in (exact, convolutions_in_8_bits(exact, samples))
     )
+    drift = [before.run("faults", each)[0].max() - after.run("faults", each)[0].max() for each in samples]
+    if not np.abs(drift).mean() <= MOST_DRIFT:
+        raise MillsightError("the exported model does not score as the trained one did")
+    return after
 
 
 def calibrated(
@@ -117,7 +127,14 @@ def calibrated(
     best, _, false = fault_scores(scored)
     good = [each.frame for each in held if not each.faults]
     if good:
-        threshold = threshold_above(clean, best, recipe.false_alarm_rate)
+        threshold = threshold_above(clean, best, recipe.false_alarm_rate or FALSE_ALARM_RATE)
+        if recipe.false_alarm_rate is None and (useful := useful_threshold(clean, faulty)) < threshold:
+            log.warning(
+                "some clean frames score like faulty ones: the threshold is %.3f, because %.3f would pass "
+                "most faults. Check the labels of the worst clean frames, and add more frames",
+                *(useful, threshold),
+            )
+            threshold = useful
     else:
         threshold = balanced_threshold(best, false)
         log.warning("no clean frame was held out, so nothing bounds the false alarms: add clean frames")

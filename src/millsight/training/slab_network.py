@@ -14,17 +14,16 @@ from millsight.core.progress import progress
 from millsight.slab.network import CELL_PX, WEAKEST_LOGIT, cropped, network_input
 from millsight.training.slab_crops import Crops, Spot
 from millsight.training.slab_layers import FaultNet
+from millsight.training.slab_optimiser import Optimiser
 from millsight.training.slab_shelf import ANY_KIND, GOOD, OUTSIDE, Sheet, covering
 
 STEPS = 3000
 FEWEST_STEPS = 500
 BATCH = 32
 RATE = 4e-3
-WEIGHT_DECAY = 0.05
-
 WARM_UP_STEPS = 100
 
-REVIEW_STEPS = 400
+REVIEW_STEPS = 300
 """How often training stops to look through whole frames for its mistakes."""
 REVIEWED_PX = 40_000_000
 MISTAKES_KEPT = 150
@@ -73,24 +72,21 @@ def fit(network: FaultNet, sheets: Sequence[Sheet], effort: Effort, seed: int, d
     random = np.random.default_rng(seed)
     crops = Crops(sheets, random, effort.invention)
     network.to(device, memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
-    reviews: dict[Sheet, Review] = {}
+    optimiser = Optimiser(network)
     unseen = cycle(random.permutation(len(sheets)))
     for step in progress(range(effort.steps), "training"):
-        if step % REVIEW_STEPS == REVIEW_STEPS // 4:
-            reviews |= {sheet: review(network, sheet, device) for sheet in _some(sheets, unseen)}
-            crops.mistakes = _worst(reviews)
-        # A short warm-up, then down to nothing.
-        optimiser.param_groups[0]["lr"] = effort.rate * min(
-            (step + 1) / WARM_UP_STEPS, 1 - step / effort.steps
-        )
+        if step % REVIEW_STEPS == WARM_UP_STEPS:
+            crops.mistakes = _worst(
+                {sheet: review(network, sheet, device) for sheet in _some(sheets, unseen)}
+            )
         pictures, labels = (torch.from_numpy(part).to(device) for part in crops.batch(BATCH))
         with quick_arithmetic(device):
             logits, kind_logits = network.train()(pictures)
-        optimiser.zero_grad()
+        network.zero_grad()
         loss(logits.float(), kind_logits.float(), labels).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0, foreach=True)
-        optimiser.step()
+        # A short warm-up, then down to nothing.
+        optimiser.step(effort.rate * min((step + 1) / WARM_UP_STEPS, 1 - step / effort.steps))
     network.eval()
 
 

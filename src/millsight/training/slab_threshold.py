@@ -12,6 +12,8 @@ from millsight.slab.network import LOGITS_A_SCORE, WEAKEST_LOGIT, score_of
 
 FALSE_ALARM_RATE = 0.0006
 """Of frames: 0.1 false alarms on a slab of 160."""
+MOST_FALSE_ALARM_RATE = 0.1
+"""As far as the default gives way, where clean frames score like faulty ones."""
 
 TAIL = 10
 """The worst clean frames, whose spacing shows how far the next ones may reach."""
@@ -38,6 +40,13 @@ def threshold_above(clean: Scores, faults: Scores, rate: float) -> float:
     else:
         margin = spacing
     return score_of(worst[0] + max(margin, LEAST_MARGIN))
+
+
+def useful_threshold(clean: Scores, faulty: Scores) -> float:
+    """The highest threshold that flags half of the faulty frames, unless too many clean ones reach it."""
+    if not len(faulty):
+        return 1.0
+    return max(float(np.median(faulty)), threshold_above(clean, faulty, MOST_FALSE_ALARM_RATE))
 
 
 def balanced_threshold(faults: Scores, false: Scores) -> float:

@@ -8,8 +8,10 @@ from millsight.strip.edge import ROWS
 from millsight.training.strip_network import EdgeNetwork, Lessons
 
 WARM_UP_STEPS = 30
-EASIEST, HARDEST = 0.35, 1.5
+EASIEST, HARDEST = 0.5, 1.5
 """A lesson is drawn in proportion to its last loss, within these bounds: most are soon easy."""
+PLACING_WEIGHT = 2.0
+"""Drawing hard lessons more often favours deciding; this gives precision its share back."""
 SHIFT_ROWS = 6
 
 
@@ -43,7 +45,7 @@ def fit(
             deciding, placing = network.losses(*drawn)
         difficulty[chosen] = (deciding.detach() + EASIEST).clamp(max=HARDEST)
         network.zero_grad()
-        (deciding + placing).mean().backward()
+        (deciding + PLACING_WEIGHT * placing).mean().backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         for matrix, kernel in zip(matrices, kernels, strict=True):
             matrix.grad = _matrix(kernel.grad)

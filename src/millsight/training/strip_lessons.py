@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 
+import av
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from millsight.core.geometry import Box, Picture, Side
-from millsight.simulate.strip_drawing import blended, clouds, compressed, flat
+from millsight.simulate.strip_drawing import blended, clouds, flat
 from millsight.simulate.strip_scene import PICTURE, Moment, Scene
 from millsight.strip.edge import ALONG, COLUMNS, MARKS, ROWS, VIEWS, binned, marked_rows
-from millsight.strip.fields import combed, one_field
 from millsight.strip.method import Edge, Region
 from millsight.strip.results import Status
 from millsight.training.strip_network import SEEN, Lessons
@@ -73,11 +73,12 @@ def camera_lesson(picture: Picture, region: Region, edge: Edge | None, rng: np.r
 
 
 def _moment(scene: Scene, rng: np.random.Generator) -> Moment:
-    near_guide = scene.guide_mm - rng.exponential(20)
+    # The setpoint, on which every later value rests, is taken with the guide against the strip.
+    near_guide = scene.guide_mm - rng.exponential(14)
     ends = (0.0, rng.random()) if rng.random() < 0.5 else (rng.random(), 1.0)
     return Moment(
         rng.uniform(0, 500),
-        offset_mm=near_guide if rng.random() < 0.25 else rng.uniform(-130, scene.guide_mm),
+        offset_mm=near_guide if rng.random() < 0.35 else rng.uniform(-130, scene.guide_mm),
         present=rng.random() < 0.85,
         whiteout=rng.uniform(0.1, 1) if rng.random() < 0.22 else 0,
         drift_mm_s=rng.normal(0, 40),
@@ -103,16 +104,32 @@ def _region(scene: Scene, edge_px: float, rng: np.random.Generator) -> Region:
 def _lesson(scene: Scene, rng: np.random.Generator) -> Lesson:
     moment = _moment(scene, rng)
     region = _region(scene, scene.edge(moment).position_px, rng)
-    picture = compressed(scene.render(moment, region.box), int(rng.uniform(25, 95)))
-    if combed(picture) or rng.random() < (0.9 if scene.interlaced else 0.03):
-        picture = one_field(picture, region.box.y % 2)
+    picture = _compressed(scene.render(moment, region.box), rng)
     alone = Region(Box(0, 0, region.box.width, region.box.height), region.strip_side)
-    rows = marked_rows(scene.edge(moment, region.box), region)
+    rows = np.mean([marked_rows(scene.edge(field, region.box), region) for field in scene.fields(moment)], 0)
     clear = alone.upright(scene.clarity(moment, region.box))
     axis = 0 if region.strip_side.horizontal else 1
     share = (region.box.centre[axis] + ALONG * region.size[0]) / (PICTURE.width, PICTURE.height)[axis]
     steel = (moment.span[0] < share) & (share < moment.span[1]) & moment.present
     return _labelled(binned(picture, alone), rows, clear, steel)
+
+
+def _compressed(picture: Picture, rng: np.random.Generator) -> Picture:
+    """`picture` after a trip through H.264, which smooths what is dim and halves the colour's resolution."""
+    rows, columns = picture.shape[:2]
+    top, left = rng.integers(0, 8, 2).tolist()  # So that the codec's blocks fall anywhere.
+    padded = cv2.copyMakeBorder(
+        picture, top, (top + rows) % 2, left, (left + columns) % 2, cv2.BORDER_REFLECT
+    )
+    encoder, decoder = av.CodecContext.create("libx264", "w"), av.CodecContext.create("h264", "r")
+    encoder.height, encoder.width = padded.shape[:2]
+    encoder.pix_fmt, encoder.thread_count, decoder.thread_count = "yuv420p", 1, 1
+    encoder.options = {"qp": str(rng.integers(18, 38)), "preset": "superfast", "tune": "zerolatency"}
+    [packet] = encoder.encode(
+        av.VideoFrame.from_ndarray(padded, "rgb24").reformat(format="yuv420p", threads=1)
+    )
+    [frame] = decoder.decode(packet) + decoder.decode(None)
+    return Box(left, top, columns, rows).crop(frame.reformat(format="rgb24", threads=1).to_ndarray())
 
 
 def _labelled(picture: Picture, rows: NDArray, clear: NDArray, steel: NDArray[np.bool_]) -> Lesson:

@@ -16,8 +16,8 @@ from millsight.training.strip_model import edge_model
 from millsight.training.strip_network import EdgeNetwork
 
 SEED = 0
-SCENES = 6000
-STEPS = 18_000
+SCENES = 8000
+STEPS = 24_000
 BATCH = 64
 RATE = 3e-3
 
