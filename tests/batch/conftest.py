@@ -53,7 +53,7 @@ class Dask:
 
 @pytest.fixture(scope="module")
 def dask(tmp_path_factory):
-    """A scheduler without workers. Its processes work in a folder of their own, as another machine's would."""
+    """A scheduler without workers. Its processes work in a folder of their own, as on another machine."""
     cluster = Dask(tmp_path_factory.mktemp("dask"))
     yield cluster
     cluster.close()

@@ -19,7 +19,7 @@ GUIDE_CALM_S = 3.0
 class AlarmSettings(Settings):
     """The alarms of one strip camera. The distances are in `[strip.limits]`."""
 
-    hysteresis: float = Field(0.15, ge=0, lt=1)
+    hysteresis: float = Field(default=0.15, ge=0, lt=1)
     """The fraction of its limit by which the offset must fall back for an alarm to clear."""
     time_to_guide_s: PositiveFloat = 1.0
     """Alarm when a strip that is past the warning will touch a guide within this time."""

@@ -39,8 +39,9 @@ class Child(Pipe):
     """A process that calls `main` with its own end of the pipe."""
 
     def __init__(self, main: Callable[[Pipe], None]) -> None:
+        apart: dict[str, Any]
         if sys.platform == "win32":
-            apart: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+            apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
         else:
             apart = {"process_group": 0}
         line = [sys.executable, "-P", "-c", f"from {__name__} import run; run()"]

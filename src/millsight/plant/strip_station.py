@@ -121,7 +121,9 @@ class StripStation:
         setup = GaugeSetup(store.add_setup(self.model.digest, used), used, self.model, replayed)
         with self._lock:
             self._outlets.alarms.clear(self.name)
-            log = store.strip_log(self.name, setup.id, settings.operator_side and settings.operator_sign)
+            log = store.strip_log(
+                self.name, setup.id, settings.operator_sign if settings.operator_side else None
+            )
             self._commissioned = _Commissioned(setup, control, log)
             self._no_data_due_at = max(self._no_data_due_at, time.monotonic() + self._camera.stale_after_s)
             self._last = None

@@ -193,4 +193,4 @@ def _stroked(box: Box, lines: list[Points], thickness: int) -> Picture:
 
 
 def _blurred(mask: Picture, sigma_px: float) -> Field:
-    return np.asarray(cv2.GaussianBlur(mask.astype(np.float32), (0, 0), sigma_px))
+    return cv2.GaussianBlur(mask.astype(np.float32), (0, 0), sigma_px)

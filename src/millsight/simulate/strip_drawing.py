@@ -4,6 +4,8 @@ Nothing here imitates one mill. Every colour, size and count is drawn from a wid
 network trained on these pictures has to learn what a strip is.
 """
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -51,7 +53,7 @@ def blended(below: Picture, above: Picture, cover: Floats) -> Picture:
     return cv2.blendLinear(below, above, 1 - cover, cover)
 
 
-def flat(shape: tuple[int, ...], colour: Floats | tuple[float, ...]) -> Picture:
+def flat(shape: tuple[int, ...], colour: Iterable[float]) -> Picture:
     return cv2.rectangle(
         np.empty((*shape[:2], 3), np.uint8), (0, 0), shape[1::-1], list(map(float, colour)), -1
     )
@@ -129,7 +131,7 @@ class Hall:
         table = self.picture[max(top, 0) :]
         wear = 1 + rng.uniform(0, 0.12) * clouds(rng, (len(table), 1), (25, 1))
         if rng.random() < 0.6:
-            table[:] = flat(table.shape, np.float32(self.paint()) * 0.7)
+            table[:] = flat(table.shape, np.array(self.paint(), np.float32) * 0.7)
         table[:, across < 1] = np.clip(wear[..., None] * barrel[across < 1], 0, 255)
 
     def _rail(self, row: int, thickness: int) -> None:

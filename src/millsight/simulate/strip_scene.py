@@ -126,9 +126,9 @@ class Scene:
         """The edge's, the reference's and the far edge's regions, in the upright picture."""
         inset, reach = int(rng.uniform(8, 70)), int(rng.uniform(60, 72 if both_edges else 95))
         edge = Box(inset, int(self._edge_row) - reach, self._length - 2 * inset, 2 * reach)
-        corner = rng.uniform((20, 14), (self._length - 148, edge.y - 110)).astype(int).tolist()
+        x, y = rng.uniform((20, 14), (self._length - 148, edge.y - 110)).astype(int).tolist()
         far = replace(edge, y=edge.y + self._width_px)
-        return edge, Box(*corner, 128, 96), far.intersection(Box(0, 0, self._length, depth)) or far
+        return edge, Box(x, y, 128, 96), far.intersection(Box(0, 0, self._length, depth)) or far
 
     def _in_picture(self, upright: Box) -> Box:
         corners = [(upright.x, upright.y, 1), (upright.right - 1, upright.bottom - 1, 1)]

@@ -43,7 +43,7 @@ class Pass:
         rng = np.random.default_rng([seed, 1])
         self._arrival_mm = rng.uniform(15, 45) * rng.choice([-1, 1])
         self._wander = rng.uniform(
-            [[25, 8, 1.5], [0.05, 0.2, 0.8], [0] * 3], [[45, 22, 5], [0.15, 0.5, 1.6], [6] * 3]
+            [[25, 8, 1.5], [0.05, 0.2, 0.8], [0.0] * 3], [[45.0, 22, 5], [0.15, 0.5, 1.6], [6.0] * 3]
         )
         self._descaling_s, self._steam_s = rng.uniform(6.5, 10), rng.uniform(16.3, 18)
 

@@ -62,7 +62,7 @@ def describe(view: View, zoom: float, backbone: Callable[[Plane], Plane]) -> Pla
 
 
 def smoothed(distances: Plane) -> Plane:
-    return np.asarray(cv2.GaussianBlur(distances, (5, 5), 0.6))
+    return cv2.GaussianBlur(distances, (5, 5), 0.6)
 
 
 class AnomalyDetector:

@@ -224,7 +224,7 @@ def _sharpened(steel: Picture, edge: NDArray[np.float64]) -> Profile:
     best = rise.argmax(1)
     found = np.where(rise.max(1) > 2, columns[np.arange(len(steel)), best + 1], edge)
     steady = cv2.medianBlur(found.astype(np.float32)[:, None], 5)
-    return np.asarray(cv2.morphologyEx(steady, cv2.MORPH_OPEN, np.ones((DENT_ROWS, 1), np.uint8))[:, 0])
+    return cv2.morphologyEx(steady, cv2.MORPH_OPEN, np.ones((DENT_ROWS, 1), np.uint8))[:, 0]
 
 
 def _middle(values: Profile, share: float) -> float:

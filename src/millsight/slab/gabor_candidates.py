@@ -35,17 +35,17 @@ SMOOTHED_EDGE_MM = 10.0
 class GaborSettings(Settings):
     """Every length, size and k that the paper leaves open. docs/slab-published.md gives the reasons."""
 
-    mm_per_px: float = Field(0.25, ge=0.01, le=5)
+    mm_per_px: float = Field(default=0.25, ge=0.01, le=5)
     """Of frames whose scale is not given."""
     margin_mm: NonNegativeFloat = 1.0
     """Cut off inside the boundary."""
     edge_region_mm: PositiveFloat = 70.0
     edge_reach_mm: PositiveFloat = 5.0
     """An edge fault's blob comes at least this near to the edge."""
-    surroundings_mm: float = Field(12.0, gt=0, le=100)
+    surroundings_mm: float = Field(default=12.0, gt=0, le=100)
     head_mm: PositiveFloat = 35.0
     """The bright line lies within this distance of the head."""
-    bright_line_mm: float = Field(9.0, gt=0, le=50)
+    bright_line_mm: float = Field(default=9.0, gt=0, le=50)
     """Its thickness."""
     narrowest_break_mm: PositiveFloat = 4.0
     edge: LineFilter = LineFilter(

@@ -57,7 +57,7 @@ def gabor_kernel(
 
 def response(plane: Plane, kernel: Plane) -> Plane:
     """Equation 6."""
-    return np.asarray(cv2.filter2D(plane, -1, kernel[::-1, ::-1], borderType=cv2.BORDER_REPLICATE))
+    return cv2.filter2D(plane, -1, kernel[::-1, ::-1], borderType=cv2.BORDER_REPLICATE)
 
 
 def strong_lines(

@@ -36,12 +36,13 @@ LOGITS_A_SCORE = 3.0
 MAX_CANDIDATES = 50
 
 Plane = NDArray[np.float32]
+Reduction = Literal[1, 2, 4, 8, 16]
 
 
 class Scoring(Settings):
     """The manifest's account of how frames are shown to a network."""
 
-    reduction: Literal[1, 2, 4, 8, 16]
+    reduction: Reduction
     """The working picture is this many times smaller than the frame."""
     kinds: tuple[str, ...] = Field(min_length=1)
 
@@ -56,14 +57,14 @@ def contrast(relative: Plane) -> Plane:
     """What the network sees of grey levels that have been divided by `steel_level`."""
     logarithm = cv2.log(relative + np.float32(DARK))
     light = cv2.blur(logarithm, (LIGHT_PX, LIGHT_PX))
-    return np.asarray(cv2.addWeighted(logarithm, CONTRAST_GAIN, light, -CONTRAST_GAIN * LIGHT_REMOVED, 0))
+    return cv2.addWeighted(logarithm, CONTRAST_GAIN, light, -CONTRAST_GAIN * LIGHT_REMOVED, 0)
 
 
 def network_input(working: Picture) -> Plane:
     """A working picture as a batch of one, padded with zeros below and to the right."""
     below, right = (-side % SIDE_MULTIPLE_PX for side in working.shape)
     plane = contrast(working * np.float32(1 / steel_level(working)))
-    return np.asarray(cv2.copyMakeBorder(plane, 0, below, 0, right, cv2.BORDER_CONSTANT))[None, None]
+    return cv2.copyMakeBorder(plane, 0, below, 0, right, cv2.BORDER_CONSTANT)[None, None]
 
 
 def score_of(logit: float) -> float:
@@ -111,7 +112,7 @@ def fault_core(peak: float) -> float:
 def cropped(logits: Plane, working: Picture) -> Plane:
     """The network's map without its padding, smoothed so that a lone cell counts for less than a patch."""
     rows, columns = (-(-side // CELL_PX) for side in working.shape)
-    return np.asarray(cv2.GaussianBlur(logits[0, 0, :rows, :columns], (3, 3), 0.6))
+    return cv2.GaussianBlur(logits[0, 0, :rows, :columns], (3, 3), 0.6)
 
 
 class NetworkDetector:

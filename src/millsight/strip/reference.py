@@ -14,7 +14,7 @@ from millsight.strip.patches import SIZE, Floats, Matches, Patches
 COARSE = 5
 """The first search runs on the backdrop reduced this many times."""
 SHAKE_PX, KNOCK_PX = 40, 120
-"""How far the first search reaches. Short of a knock, it would take one of two parallel lines for the other."""
+"""How far the first search reaches. Short of a knock, it would take one parallel line for another."""
 KNOCK_ODDS = 0.7
 """A likeness beyond the reach of shake counts this much, so that steam seldom leads there."""
 REFERENCE_PATCHES, OTHER_PATCHES, ZONES = 14, 28, 4
@@ -112,7 +112,7 @@ class Reference:
             weighted = self._design.T * robust
             covariance = cv2.invert(weighted @ self._design + _PRIOR)[1]
             pose = covariance @ (weighted @ moved)
-        scatter = float(robust @ (moved - self._design @ pose) ** 2) / max(np.count_nonzero(robust) - 3, 1)
+        scatter = float(robust @ (moved - self._design @ pose) ** 2) / max(int((robust > 0).sum()) - 3, 1)
         return pose, covariance * max(scatter, 1), robust.reshape(-1, 2)
 
     def _judge(self, matches: Matches, pose: Floats) -> None:

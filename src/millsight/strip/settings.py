@@ -61,7 +61,7 @@ class StripSettings(Settings):
     """Every strip has the same width, so `setpoint_px` holds without a `width_mm` signal."""
     camber_length_m: PositiveFloat = 5.0
     """The length of strip over which camber is given."""
-    bit_depth: int | None = Field(None, ge=8, le=16)
+    bit_depth: int | None = Field(default=None, ge=8, le=16)
     """How many bits of a 16-bit still the camera fills. By default the folder's pictures settle it."""
     limits: Limits = Limits()
     signals: SignalLogSettings = Field(default_factory=SignalLogSettings)

@@ -51,7 +51,8 @@ def fill_bank(frames: Sequence[Surveyed], backbone: Backbone, seed: int) -> tupl
     )
     views = _views(frames, random)
     kept: list[Plane] = []
-    strangers, met = [], set()
+    strangers: list[float] = []
+    met: set[str] = set()
     for each, mirrored in progress(views, "describing good frames"):
         picture = each.frame.load()[0]
         view = View(np.ascontiguousarray(picture[:, ::-1]) if mirrored else picture)

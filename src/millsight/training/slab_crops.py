@@ -79,7 +79,7 @@ class Crops:
             return _retoned(random, picture, labels) if self._varies(0.5) else picture, labels
         if sort == "mistake" and self.mistakes:
             return self._cut(*self.mistakes[random.integers(len(self.mistakes))], side)
-        sheet = self._sheets[random.integers(len(self._sheets))]
+        sheet = self._sheets[int(random.integers(len(self._sheets)))]
         at_border = sort == "border" or (sort != "anywhere" and random.random() < 0.3)
         picture, labels = self._cut(sheet, _side_of(random, sheet.steel) if at_border else sheet.steel, side)
         if sort == "graft":
@@ -116,14 +116,14 @@ class Crops:
         flags = cv2.INTER_CUBIC if zoom != 1 and random.random() < 0.7 else cv2.INTER_NEAREST
         picture = cv2.warpAffine(picture, matrix, (side, side), flags=flags, borderMode=cv2.BORDER_REFLECT)
         labels = cv2.warpAffine(labels, matrix, (side, side), flags=cv2.INTER_NEAREST, borderValue=(OUTSIDE,))
-        return picture * np.float32(1 / sheet.level), np.asarray(labels)
+        return picture * np.float32(1 / sheet.level), labels
 
     def _seen(self, picture: Plane, labels: Labels) -> Square:
         """A square as the network would see it through another camera."""
         random = self._random
         picture = picture * np.float32(np.exp(random.normal(0, 0.15)))
         if self._varies(0.15):
-            picture = np.asarray(cv2.GaussianBlur(picture, (3, 3), random.uniform(0.3, 0.6)))
+            picture = cv2.GaussianBlur(picture, (3, 3), random.uniform(0.3, 0.6))
         if self._varies(0.3):
             picture += (random.random(picture.shape, np.float32) - 0.5) * np.float32(random.uniform(0, 0.07))
         plane = contrast(np.maximum(picture, 0)) * np.float32(

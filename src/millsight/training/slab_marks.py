@@ -62,7 +62,7 @@ def patch(random: Generator, side: int, radius: float, centre: ArrayLike) -> NDA
     reach = radius * np.exp(random.normal(0, 0.25, len(angles)))
     outline = reach * (np.cos(angles) + 1j * np.sin(angles) * random.uniform(0.35, 1))
     outline *= np.exp(1j * random.uniform(0, np.pi))
-    points = np.column_stack([outline.real, outline.imag]) + centre
+    points = np.column_stack([outline.real, outline.imag]) + np.asarray(centre)
     return cv2.fillPoly(np.zeros((side, side), np.uint8), [points.astype(np.int32)], 255, cv2.LINE_AA)
 
 

@@ -51,7 +51,7 @@ class Recipe:
 
     seed: int = 0
     steps: int | None = None
-    reduction: int | None = None
+    reduction: network.Reduction | None = None
     mm_per_px: float | None = None
     false_alarm_rate: float | None = None
     device: str = "cpu"

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from millsight.formats.labels.splits import split
 from millsight.slab.familiarity import Look, look
 from millsight.slab.inspector import SlabInspector
 from millsight.slab.method import Detection
+from millsight.slab.network import Reduction
 from millsight.slab.view import View
 
 HELD_OUT = 0.25
@@ -92,10 +94,10 @@ def hold_out(frames: Sequence[Surveyed], seed: int) -> tuple[list[Surveyed], lis
     return [f for f in frames if f.group not in groups], [f for f in frames if f.group in groups]
 
 
-def choose_reduction(frames: Sequence[Surveyed], mm_per_px: float | None) -> int:
+def choose_reduction(frames: Sequence[Surveyed], mm_per_px: float | None) -> Reduction:
     """The power of two that brings frames to `WORKING_PX`, unless that would lose the smaller faults."""
     wanted = 2 ** np.ceil(np.log2(np.median([each.pixels for each in frames]) / WORKING_PX) / 2)
     lengths = [length for each in frames for _, length in each.faults]
     limits = [USUAL_REDUCTION if mm_per_px is None else COARSEST_MM / mm_per_px]
     limits += [max(np.quantile(lengths, 0.25) / SMALL_FAULT_PX, wanted / 2)] if lengths else []
-    return 1 << int(np.clip(np.log2(min(wanted, *limits)), 0, 4))
+    return get_args(Reduction)[int(np.clip(np.log2(min(wanted, *limits)), 0, 4))]

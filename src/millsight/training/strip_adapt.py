@@ -130,7 +130,7 @@ def _frames(replay: Replay) -> Iterator[tuple[Picture | None, float, Signals]]:
 def _follow(
     replay: Replay, model: Model, region: Region
 ) -> tuple[list[Edge | None], list[float], list[bool], list[bool]]:
-    """For each frame: the edge on its smooth path, the shake across it, whether it is kept back, and empty."""
+    """For each frame: the edge on its smooth path, the shake across it, if it is kept back, if empty."""
     tracker = ShakeTracker(replay.settings) if replay.settings.reference_roi else None
     seen, shakes_px, kept_back, empty = [], [], [], []
     for picture, time_s, signals in progress(_frames(replay), "Following the edge"):

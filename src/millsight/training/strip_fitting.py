@@ -61,7 +61,7 @@ def _matrix(kernel: Tensor) -> Tensor:
 
 
 def _varied(pictures: Tensor, rows: Tensor, clarity: Tensor, views: Tensor) -> list[Tensor]:
-    """The same lessons as other cameras might give them: shifted, mirrored, with other colour and exposure."""
+    """The same lessons as other cameras might give them: shifted, mirrored, in other colour and exposure."""
     count, device = len(pictures), pictures.device
 
     def draw(*shape: int) -> Tensor:

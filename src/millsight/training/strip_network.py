@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from millsight.core.geometry import Picture
-from millsight.strip.edge import MARKS, ROWS, VIEWS
+from millsight.strip.edge import ROWS, VIEWS
 
 CELL_ROWS = 4
 """The network picks a cell of this many rows, then the edge's place in it."""

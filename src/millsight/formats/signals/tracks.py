@@ -53,7 +53,7 @@ class Track:
         return self if changed.all() else Track(self.times_s[changed], self.values[changed])
 
 
-def is_periodic(times_s: Floats, states: Floats) -> bool:
+def is_periodic(times_s: Floats, states: NDArray[np.number]) -> bool:
     """Whether rows are written on a beat: most then repeat the row before, and come evenly or fast."""
     if len(states) < 3 or np.mean(states[1:] == states[:-1]) <= 0.5:
         return False

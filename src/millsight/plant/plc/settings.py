@@ -125,8 +125,8 @@ class S7Settings(Settings):
 
     host: Host
     port: Port = 102
-    rack: int = Field(0, ge=0, le=7)
-    slot: int = Field(1, ge=0, le=31)
+    rack: int = Field(default=0, ge=0, le=7)
+    slot: int = Field(default=1, ge=0, le=31)
     signals_db: DataBlock | None = None
     results_db: DataBlock | None = None
     """The data block that results are written to. Without it nothing is written."""
