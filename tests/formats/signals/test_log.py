@@ -215,3 +215,8 @@ def test_no_offset_is_suggested_if_several_fit_alike(read):
     log = read([HEADER, *(f"{10 * n},{n % 2},0,0" for n in range(12))])
     times_s = np.arange(0, 8, 0.1)
     assert suggest_offset(log, times_s, list(times_s > 3)) is None
+
+
+def test_an_infinite_width_is_unknown(read):
+    log = read([f"{HEADER},width_mm", "0,1,0,0,1200", "1,1,0,0,inf"])
+    assert [log.at(time_s).width_mm for time_s in (0, 1)] == [1200, None]

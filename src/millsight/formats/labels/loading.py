@@ -85,9 +85,8 @@ def _check_usable(found: Gathered, labels: Path, index: Index) -> None:
     if index.defective and not any(index.defective.values()):
         return
     if not found.labels:
-        raise InputError(
-            f"{labels}: no label is for any of the frames; the labels name {some_of(found.unmatched)}"
-        )
+        named = some_of(found.unmatched) or "none"
+        raise InputError(f"{labels}: no label is for any of the frames; the labels name {named}")
     if found.empty:
         raise InputError(
             f"{labels}: every label is empty; if shapes were drawn, the export lost them, "

@@ -44,7 +44,7 @@ class SignalLog:
         """The signals at a time in the video. They are stale if one that gates the gauge is unknown."""
         moment_s = time_s + self.offset_s + ROUNDING_S
         values = {name: float(track.at(moment_s)) for name, track in self.tracks.items()}
-        known = {name: value for name, value in values.items() if not math.isnan(value)}
+        known = {name: value for name, value in values.items() if math.isfinite(value)}
         if not known or any(name in values and name not in known for name in GATES):
             return Signals(stale=True)
         present, descaler, centering = (bool(known[name]) if name in known else None for name in GATES)
