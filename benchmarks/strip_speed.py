@@ -8,7 +8,6 @@ import numpy as np
 
 from benchmarks import strip_published
 from benchmarks.measuring import table
-from millsight.core.geometry import Box
 from millsight.formats.video import open_recording
 from millsight.strip.gauge import StripGauge
 from millsight.strip.results import Status
@@ -40,9 +39,7 @@ def run() -> str:
         ),
     }
     for zoom in 2, 5:
-        regions = {
-            name: Box(*(zoom * n for n in vars(box).values())) for name, box in settings.regions.items()
-        }
+        regions = {name: box.scaled(zoom) for name, box in settings.regions.items()}
         larger = settings.model_copy(update=regions | {"mm_per_px": settings.mm_per_px / zoom})
         enlarged = [cv2.resize(picture, None, fx=zoom, fy=zoom) for picture in pictures[:20]]
         cases[f"Ours, {704 * zoom}x{480 * zoom}"] = _times_ms(StripGauge(larger), enlarged, 500)

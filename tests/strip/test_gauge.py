@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from millsight.core.errors import ConfigError, InputError
-from millsight.core.geometry import Box, Side
+from millsight.core.geometry import Side
 from millsight.core.signals import Signals
 from millsight.simulate.strip_scene import MM_PER_PX, Moment
 from millsight.strip.gauge import StripGauge
@@ -194,7 +194,7 @@ def test_a_grey_picture_is_measured():
 
 def test_a_4k_picture_is_measured():
     settings = scene().settings
-    regions = {name: Box(*(5 * n for n in vars(box).values())) for name, box in settings.regions.items()}
+    regions = {name: box.scaled(5) for name, box in settings.regions.items()}
     camera = Camera(
         None, lambda frame: cv2.resize(frame, None, fx=5, fy=5), mm_per_px=MM_PER_PX / 5, **regions
     )

@@ -5,7 +5,7 @@ from millsight.core.geometry import Box
 from millsight.evaluate.slab import LabelledFrame, TrueFault
 from millsight.slab.view import View
 from millsight.training.slab_crops import Crops
-from millsight.training.slab_recipe import close_ups
+from millsight.training.slab_recipe import telling_parts
 from millsight.training.slab_shelf import ANY_KIND, GOOD, OUTSIDE, shelve
 from millsight.training.slab_survey import Surveyed, choose_reduction, hold_out
 
@@ -66,7 +66,7 @@ def test_groups_are_held_out_whole_and_every_kind_is_trained_on():
     assert (sum(not each.faults for each in held), sum(bool(each.faults) for each in held)) == (15, 4)
 
 
-def test_the_recipes_close_ups_show_the_edge_and_middle_faults():
-    kinds = [fault.kind for _, faults in close_ups(3) for fault in faults]
+def test_the_recipes_pictures_show_the_edge_and_middle_faults():
+    kinds = [fault.kind for _, faults in telling_parts(3) for fault in faults]
     assert kinds.count("edge") >= 5
     assert kinds.count("middle") >= 3

@@ -63,6 +63,10 @@ class Box:
     def moved(self, columns: int, rows: int) -> "Box":
         return Box(self.x + columns, self.y + rows, self.width, self.height)
 
+    def scaled(self, factor: int) -> "Box":
+        """The same place in a picture that is `factor` times as large."""
+        return Box(factor * self.x, factor * self.y, factor * self.width, factor * self.height)
+
     def grown(self, margin: int) -> "Box":
         return Box(self.x - margin, self.y - margin, self.width + 2 * margin, self.height + 2 * margin)
 

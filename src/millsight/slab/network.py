@@ -1,4 +1,7 @@
-"""Our own method: a compact network scores every place in a reduced copy of the whole frame."""
+"""Our own method: a compact network scores every place in a reduced copy of the whole frame.
+
+A second network takes a closer look at the small candidates, whose outline and grain the first cannot see.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -34,6 +37,12 @@ WEAKEST_LOGIT = -3.0
 LOGITS_A_SCORE = 3.0
 """Spreads the scores, so that those of plain faults do not all round to 1."""
 MAX_CANDIDATES = 50
+
+CLOSE_LOOKS, CLOSE_CELLS = 12, 16
+"""So many candidates, of up to this many cells a side, are judged again at twice the resolution."""
+CLOSE_MARGIN_PX = 44
+CLOSE_WEIGHT = 0.7
+"""The close look's share in such a candidate's logit."""
 
 Plane = NDArray[np.float32]
 Reduction = Literal[1, 2, 4, 8, 16]
@@ -121,12 +130,15 @@ class NetworkDetector:
         self._model = model
         self._scoring = model.settings(Scoring, "scoring")
         model.session("faults")
+        self._close_looks = CLOSE_LOOKS if "close" in model.graphs and model.session("close") else 0
 
     def detect(self, view: View) -> Detection:
         working = view.reduced(self._scoring.reduction)
         logits, kind_logits = self._model.run("faults", network_input(working))
         candidates = []
-        for cells, peak in places(cropped(logits, working), fault_core):
+        for number, (cells, peak) in enumerate(places(cropped(logits, working), fault_core)):
+            if number < self._close_looks and max(cells.width, cells.height) <= CLOSE_CELLS:
+                peak += CLOSE_WEIGHT * (self._close_logit(view, cells) - peak)
             rows, columns = (
                 slice(a // 2, (b + 1) // 2) for a, b in ((cells.y, cells.bottom), (cells.x, cells.right))
             )
@@ -134,3 +146,12 @@ class NetworkDetector:
             box = in_frame(cells, CELL_PX * self._scoring.reduction, view.picture.shape)
             candidates.append(Candidate(box, kind, score_of(peak)))
         return Detection(tuple(candidates))
+
+    def _close_logit(self, view: View, cells: Box) -> float:
+        closer = view.reduced(self._scoring.reduction // 2)
+        place = cells.scaled(2 * CELL_PX)
+        around = place.grown(CLOSE_MARGIN_PX)
+        part = around.crop(closer)
+        logits = cropped(self._model.run("close", network_input(part))[0], part)
+        first_cell = (-max(side, 0) // CELL_PX for side in (around.x, around.y))
+        return float(cells.scaled(2).moved(*first_cell).crop(logits).max())

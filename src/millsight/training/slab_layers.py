@@ -1,15 +1,13 @@
 """The layers of the fault network."""
 
-from pathlib import Path
-
-from safetensors.torch import load_file, save
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
 from millsight.formats.models import SHIPPED
 
-START = SHIPPED / "slab-start.safetensors"
-"""The weights that training starts from: those of the demo model, which has seen only simulated slabs."""
+STARTS = {"faults": SHIPPED / "slab-start.safetensors", "close": SHIPPED / "slab-close-start.safetensors"}
+"""The weights that each network starts from: the demo model's, which has seen only simulated slabs."""
 
 WIDTHS = (16, 32, 48, 64, 96)
 """Filters at 1/2 to 1/32 of the working picture. ONNX Runtime is quickest on multiples of 16."""
@@ -63,15 +61,13 @@ class FaultNet(nn.Module):
         return functional.pixel_shuffle(self.fault(features), 2), self.kind(features)
 
 
-def save_weights(layers: FaultNet, path: Path) -> None:
-    """All but the layer that names the kinds, since every plant has its own."""
+def without_kinds(layers: FaultNet) -> dict[str, Tensor]:
+    """The weights of all but the layer that names the kinds, since every plant has its own."""
     weights = layers.state_dict().items()
-    path.write_bytes(
-        save({name: part.contiguous() for name, part in weights if not name.startswith("kind.")})
-    )
+    return {name: part.contiguous() for name, part in weights if not name.startswith("kind.")}
 
 
-def starting_layers(kinds: int) -> FaultNet:
+def starting_layers(kinds: int, graph: str) -> FaultNet:
     layers = FaultNet(kinds)
-    layers.load_state_dict(layers.state_dict() | load_file(START))
+    layers.load_state_dict(layers.state_dict() | load_file(STARTS[graph]))
     return layers

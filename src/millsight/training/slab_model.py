@@ -25,6 +25,7 @@ from millsight.training.export import export_graph
 from millsight.training.slab_8_bits import convolutions_in_8_bits
 from millsight.training.slab_backbone import Backbone, fetch_weights
 from millsight.training.slab_bank import fill_bank
+from millsight.training.slab_close_ups import shelve_close_ups
 from millsight.training.slab_crops import Crops
 from millsight.training.slab_layers import FaultNet, starting_layers
 from millsight.training.slab_shelf import Sheet, shelve
@@ -85,7 +86,7 @@ def _fitted_network(frames: Sequence[Surveyed], recipe: Recipe) -> tuple[Model, 
     clean = [each for each in frames if not each.faults]
     chosen = [each for each in frames if each.faults] + clean[:: len(clean) // MOST_CLEAN_FITTED + 1]
     torch.manual_seed(recipe.seed)
-    layers = starting_layers(len(kinds))
+    scoring, layers = network.Scoring(reduction=reduction, kinds=kinds), starting_layers(len(kinds), "faults")
     with tempfile.TemporaryDirectory(prefix="millsight-") as shelf:
         sheets = []
         for number, each in enumerate(progress(chosen, "reducing frames")):
@@ -94,23 +95,37 @@ def _fitted_network(frames: Sequence[Surveyed], recipe: Recipe) -> tuple[Model, 
         effort = slab_network.effort_needed(layers, sheets, recipe.device)
         effort = replace(effort, steps=recipe.steps or effort.steps)
         slab_network.fit(layers, sheets, effort, recipe.seed, recipe.device)
-        return network_model(layers, network.Scoring(reduction=reduction, kinds=kinds), sheets), effort.steps
+        graphs = {"faults": graph_of(layers, sheets)}
+        if reduction > 1 and chosen[0].faults:
+            close_ups = [
+                close_up
+                for each, sheet in zip(progress(chosen, "cutting close-ups"), sheets, strict=True)
+                for close_up in shelve_close_ups(layers, sheet, *each.frame.load(), scoring)
+            ]
+            close, shorter = (
+                starting_layers(len(kinds), "close"),
+                replace(effort, steps=-(-effort.steps // 2)),
+            )
+            slab_network.fit(close, close_ups, shorter, recipe.seed, recipe.device)
+            graphs["close"] = graph_of(close, close_ups)
+    return network_model(graphs, scoring), effort.steps
 
 
-def network_model(layers: FaultNet, scoring: network.Scoring, sheets: Sequence[Sheet]) -> Model:
-    """The network in 8 bits, as a model without a threshold yet, checked against what it was."""
+def network_model(graphs: dict[str, bytes], scoring: network.Scoring) -> Model:
+    """A model that has no threshold yet."""
+    return Model(network.METHOD, {"threshold": 1.0, "scoring": scoring.model_dump(mode="json")}, graphs)
+
+
+def graph_of(layers: FaultNet, sheets: Sequence[Sheet]) -> bytes:
+    """The network in 8 bits, checked against what it was."""
     squares = Crops(sheets, np.random.default_rng(0), invention=1.0).batch(200)[0]
     samples = [*squares.reshape(50, 1, 1, -1, squares.shape[-1]), network.network_input(sheets[0].read()[0])]
     exact = export_graph(layers, [samples[0], samples[-1]], ("fault", "kind"), free_axes=(2, 3))
-    manifest = {"threshold": 1.0, "scoring": scoring.model_dump(mode="json")}
-    before, after = (
-        Model(network.METHOD, manifest, {"faults": graph})
-        for graph in (exact, convolutions_in_8_bits(exact, samples))
-    )
-    drift = [before.run("faults", each)[0].max() - after.run("faults", each)[0].max() for each in samples]
+    both = Model(network.METHOD, {}, {"exact": exact, "rounded": convolutions_in_8_bits(exact, samples)})
+    drift = [both.run("exact", each)[0].max() - both.run("rounded", each)[0].max() for each in samples]
     if not np.abs(drift).mean() <= MOST_DRIFT:
         raise MillsightError("the exported model does not score as the trained one did")
-    return after
+    return both.graphs["rounded"]
 
 
 def calibrated(

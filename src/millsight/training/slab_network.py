@@ -76,9 +76,7 @@ def fit(network: FaultNet, sheets: Sequence[Sheet], effort: Effort, seed: int, d
     unseen = cycle(random.permutation(len(sheets)))
     for step in progress(range(effort.steps), "training"):
         if step % REVIEW_STEPS == WARM_UP_STEPS:
-            crops.mistakes = _worst(
-                {sheet: review(network, sheet, device) for sheet in _some(sheets, unseen)}
-            )
+            crops.mistakes = _worst({sheet: review(network, sheet) for sheet in _some(sheets, unseen)})
         pictures, labels = (torch.from_numpy(part).to(device) for part in crops.batch(BATCH))
         with quick_arithmetic(device):
             logits, kind_logits = network.train()(pictures)
@@ -96,8 +94,8 @@ def quick_arithmetic(device: str) -> torch.autocast:
     return torch.autocast("cpu", torch.bfloat16, enabled=native)
 
 
-def review(network: FaultNet, sheet: Sheet, device: str) -> Review:
-    picture, _ = sheet.read()
+def review(network: FaultNet, sheet: Sheet) -> Review:
+    picture, device = sheet.read()[0], network.fault.weight.device.type
     with torch.no_grad(), quick_arithmetic(device):
         logits = network.eval()(torch.from_numpy(network_input(picture)).to(device))[0].float().cpu().numpy()
     logits = cropped(logits, picture)
@@ -134,7 +132,7 @@ def effort_needed(network: FaultNet, sheets: Sequence[Sheet], device: str) -> Ef
 def _share_missed(network: FaultNet, sheets: Sequence[Sheet], device: str) -> float:
     """The share of faults that score below the worst good place of one frame in ten."""
     faulty_first = sorted(range(len(sheets)), key=lambda number: not sheets[number].faults)
-    reviews = [review(network.to(device), sheet, device) for sheet in _some(sheets, iter(faulty_first))]
+    reviews = [review(network.to(device), sheet) for sheet in _some(sheets, iter(faulty_first))]
     alarming = np.quantile([max(each.good[0][0], WEAKEST_LOGIT) for each in reviews], 0.9)
     return float(np.mean([logit <= alarming for each in reviews for logit, _ in each.faults]))
 

@@ -1,23 +1,23 @@
 """The recipe of the shipped slab model: `python -m millsight.training.slab_recipe FOLDER`.
 
-It sees simulated slabs only. It writes `slab.zip`, and the same network as the starting point of
+It sees simulated slabs only. It writes `slab.zip`, and the same two networks as the starting points of
 every other training.
 """
 
 import logging
 import sys
 import tempfile
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors.torch import save_file
 
 from millsight.core.geometry import Box, Picture
 from millsight.core.progress import progress
 from millsight.evaluate.slab import TrueFault
-from millsight.formats.models import write_model
+from millsight.formats.models import Model, write_model
 from millsight.simulate.slab import Slab
 from millsight.simulate.slab_files import simulated_frames
 from millsight.simulate.slab_surface import FRAME, MM_PER_PX
@@ -25,8 +25,9 @@ from millsight.slab.network import Scoring
 from millsight.slab.results import ScarfingKind
 from millsight.slab.settings import Face
 from millsight.slab.view import View
-from millsight.training.slab_layers import START, FaultNet, save_weights
-from millsight.training.slab_model import Recipe, calibrated, network_model
+from millsight.training.slab_close_ups import shelve_close_ups
+from millsight.training.slab_layers import STARTS, FaultNet, without_kinds
+from millsight.training.slab_model import Recipe, calibrated, graph_of, network_model
 from millsight.training.slab_network import Effort, fit
 from millsight.training.slab_shelf import Sheet, shelve
 from millsight.training.slab_survey import survey
@@ -35,13 +36,18 @@ SCORING = Scoring(reduction=4, kinds=tuple(sorted(kind.value for kind in Scarfin
 EFFORT = Effort(steps=10_000, invention=0.0)
 SLABS = 1100
 WHOLE_FRAMES = {"start": 200, "middle": 20, "edge": 20, None: 200}
+CLOSE_EFFORT = Effort(steps=7000, invention=0.0)
+CLOSE_SEED, CLOSE_SLABS = 2000, 900
+CLOSE_WHOLE_FRAMES = {"start": 60, None: 400}
 HELD_OUT = {"start": 20, "middle": 30, "edge": 100, None: 600}
 SIDE_PX = 512
 EDGE_PX = 384
 
+Labelled = tuple[Picture, tuple[TrueFault, ...]]
 
-def close_ups(seed: int) -> Iterator[tuple[Picture, tuple[TrueFault, ...]]]:
-    """The telling parts of a very bad slab: its edges, and squares around its middle faults."""
+
+def telling_parts(seed: int) -> Iterator[Labelled]:
+    """Of a very bad slab: its edges, and squares around its middle faults."""
     slab = Slab(seed, {"edge": 12, "middle": 3}, length_mm=1400, faces=[Face.TOP], edge_marks=5)
     left, right = (camera.name for camera in slab.line.cameras)
     random = np.random.default_rng(seed)
@@ -56,27 +62,50 @@ def close_ups(seed: int) -> Iterator[tuple[Picture, tuple[TrueFault, ...]]]:
             yield slab.render_window(left, Box(x, y, SIDE_PX, SIDE_PX))
 
 
-def trained_layers(shelf: Path) -> tuple[FaultNet, list[Sheet]]:
-    whole = (frame.load() for frame in simulated_frames(10_000, WHOLE_FRAMES))
-    pictures = chain(whole, chain.from_iterable(map(close_ups, progress(range(SLABS), "rendering slabs"))))
+def pictures(first_seed: int, slabs: int, whole: Mapping[str | None, int]) -> Iterator[Labelled]:
+    yield from (frame.load() for frame in simulated_frames(10_000 + first_seed, whole))
+    for seed in progress(range(first_seed, first_seed + slabs), "rendering slabs"):
+        yield from telling_parts(seed)
+
+
+def first_network(shelf: Path) -> tuple[FaultNet, list[Sheet]]:
     torch.manual_seed(0)
     layers = FaultNet(len(SCORING.kinds))
     sheets = [
         shelve(shelf / str(number), View(picture), faults, SCORING.reduction, SCORING.kinds)
-        for number, (picture, faults) in enumerate(pictures)
+        for number, (picture, faults) in enumerate(pictures(0, SLABS, WHOLE_FRAMES))
     ]
     fit(layers, sheets, EFFORT, seed=0, device="cpu")
     return layers, sheets
 
 
+def close_network(first: FaultNet, shelf: Path) -> tuple[FaultNet, list[Sheet]]:
+    """Goes on from the first network, on slabs that are new to it, so that its mistakes are true ones."""
+    close_ups: list[Sheet] = []
+    for number, (picture, faults) in enumerate(pictures(CLOSE_SEED, CLOSE_SLABS, CLOSE_WHOLE_FRAMES)):
+        sheet = shelve(shelf / f"new-{number}", View(picture), faults, SCORING.reduction, SCORING.kinds)
+        close_ups += shelve_close_ups(first, sheet, picture, faults, SCORING)
+    torch.manual_seed(0)
+    layers = FaultNet(len(SCORING.kinds))
+    layers.load_state_dict(layers.state_dict() | without_kinds(first))
+    fit(layers, close_ups, CLOSE_EFFORT, seed=0, device="cpu")
+    return layers, close_ups
+
+
 def write_models(folder: Path) -> None:
     with tempfile.TemporaryDirectory(prefix="millsight-") as shelf:
-        layers, sheets = trained_layers(Path(shelf))
-        save_weights(layers, folder / START.name)
-        model = network_model(layers, SCORING, sheets)
+        trained = {"faults": first_network(Path(shelf))}
+        trained["close"] = close_network(trained["faults"][0], Path(shelf))
+        graphs = {name: graph_of(*trained[name]) for name in trained}
+    for name, (layers, _) in trained.items():
+        save_file(without_kinds(layers), folder / STARTS[name].name)
+    write_model(folder / "slab.zip", demo_model(graphs))
+
+
+def demo_model(graphs: dict[str, bytes]) -> Model:
     held, _ = survey(simulated_frames(20_000, HELD_OUT))
     summary = {"data": "simulated", "steps": EFFORT.steps}
-    write_model(folder / "slab.zip", calibrated(model, [], held, Recipe(mm_per_px=MM_PER_PX), summary))
+    return calibrated(network_model(graphs, SCORING), [], held, Recipe(mm_per_px=MM_PER_PX), summary)
 
 
 if __name__ == "__main__":
