@@ -1,6 +1,7 @@
 """Finding the edge: a small network marks it in each of a few columns, and a line is fitted to them."""
 
 import math
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import cv2
@@ -21,20 +22,35 @@ VIEWS = (Status.OK, Status.NO_STRIP, Status.EDGE_OUTSIDE, Status.OBSCURED)
 ALONG = (np.arange(MARKS) + 0.5) / MARKS - 0.5
 """Where the marks are, in lengths of the region from its middle."""
 
-SURE_OF_EDGE = 0.9
-"""Belief that an edge is in view, below which none is given."""
 ON_LINE_ROWS = 3.0
 """A mark this near the line is on it: wider than ragged edges, narrower than the gap to a guide."""
-MIN_SUPPORT = 3.5
-"""Marks, weighted by belief, that must be on the line."""
-MAX_DISSENT = 0.3
-"""Marks off the line, as a share of those on it."""
 SHARED_ERROR = 0.3
 """The share of a mark's error that all marks have in common, and which averaging cannot remove."""
 
 _FIRST, _SECOND = np.array([(a, b) for a, b in combinations(range(MARKS), 2) if b - a in (3, 7, 11)]).T
 _BETWEEN = (ALONG - ALONG[_FIRST, None]) / (ALONG[_SECOND] - ALONG[_FIRST])[:, None]
 _POWERS = ALONG ** np.arange(3)[:, None]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What it takes to give an edge."""
+
+    belief: float
+    """That an edge is in view."""
+    support: float
+    """Marks on the line, weighted by the belief in each."""
+    dissent: float
+    """Marks off the line, as a share of those on it."""
+
+    def reaches(self, needed: "Evidence") -> bool:
+        return (
+            self.belief >= needed.belief and self.support >= needed.support and self.dissent <= needed.dissent
+        )
+
+
+PLAIN = Evidence(belief=0.9, support=3.5, dissent=0.3)
+FAINT = Evidence(belief=0.5, support=2.5, dissent=1.0)
 
 
 def binned(frame: Picture, region: Region) -> Picture:
@@ -62,19 +78,21 @@ def marked_rows(edge: Edge, region: Region, along: NDArray[np.float64] = ALONG) 
     return (rows + 0.5) * ROWS / depth - 0.5
 
 
-def find_edge(model: Model, picture: Picture, region: Region) -> Edge | Status:
+def find_edge(model: Model, picture: Picture, region: Region, faint_too: bool = False) -> Edge | Status:
     """The edge in `picture`, which is `region` binned, or why there is none."""
     marks, beliefs = model.session("edge").run(None, {"input": np.ascontiguousarray(picture)[None]})
-    return read_edge(marks[0], beliefs[0], region)
+    return read_edge(marks[0], beliefs[0], region, FAINT if faint_too else PLAIN)
 
 
-def read_edge(marks: NDArray[np.float32], beliefs: NDArray[np.float32], region: Region) -> Edge | Status:
+def read_edge(
+    marks: NDArray[np.float32], beliefs: NDArray[np.float32], region: Region, needed: Evidence
+) -> Edge | Status:
     """The edge that the network's output shows, or why it shows none.
 
     `marks` is (3, MARKS): each column's row, its standard deviation, and the belief in it.
     `beliefs` has one entry for each of `VIEWS`.
     """
-    if beliefs[0] < SURE_OF_EDGE:
+    if beliefs[0] < needed.belief:
         view = VIEWS[int(beliefs.argmax())]
         return Status.OBSCURED if view is Status.OK else view
     rows, sigmas, belief = marks.astype(np.float64)
@@ -82,7 +100,8 @@ def read_edge(marks: NDArray[np.float32], beliefs: NDArray[np.float32], region: 
     near = np.abs(lines - rows) < ON_LINE_ROWS
     supports = near @ belief
     on_line, support = near[supports.argmax()], supports.max()
-    if support < MIN_SUPPORT or belief.sum() - support > MAX_DISSENT * support:
+    evidence = Evidence(beliefs[0], support, belief.sum() / support - 1)
+    if not evidence.reaches(needed):
         return Status.OBSCURED
 
     weights = on_line * belief / sigmas**2
@@ -96,4 +115,5 @@ def read_edge(marks: NDArray[np.float32], beliefs: NDArray[np.float32], region: 
     variance = second / determinant * max(scatter, 1) + SHARED_ERROR**2 * support / total
     length, depth = region.size
     px_per_row = depth / ROWS
-    return region.edge((row + 0.5) * px_per_row - 0.5, rise * px_per_row / length, px_per_row * variance**0.5)
+    edge = region.edge((row + 0.5) * px_per_row - 0.5, rise * px_per_row / length, px_per_row * variance**0.5)
+    return edge if evidence.reaches(PLAIN) else replace(edge, faint=True)

@@ -15,8 +15,8 @@ class EdgeMethod:
         self._model = model
         self._tracker = ShakeTracker(settings)
 
-    def find_edge(self, frame: Picture, region: Region) -> Edge | Status:
-        return find_edge(self._model, binned(frame, region), region)
+    def find_edge(self, frame: Picture, region: Region, faint_too: bool = False) -> Edge | Status:
+        return find_edge(self._model, binned(frame, region), region, faint_too)
 
     def find_pose(self, frame: Picture, time_s: float) -> Pose | Status:
         return self._tracker.find_pose(frame, time_s)

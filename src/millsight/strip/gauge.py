@@ -11,13 +11,14 @@ from millsight.strip.calibration import check_perspective
 from millsight.strip.camber import Camber
 from millsight.strip.edge_method import EdgeMethod
 from millsight.strip.method import Edge, Method, Pose, edge_regions
+from millsight.strip.picture_checks import PictureCheck, Stillness
 from millsight.strip.rest import Rest
 from millsight.strip.results import CameraState, Measurement, Status
 from millsight.strip.scale import Scale
 from millsight.strip.segmentation import Segmentation
 from millsight.strip.setpoint import Position, SetpointKeeper
 from millsight.strip.settings import StripSettings
-from millsight.strip.vetoes import JumpCheck, PictureCheck, Stillness
+from millsight.strip.track import Sighting, Track
 
 _NO_SIGNALS = Signals()
 _RIGID = Pose()
@@ -36,7 +37,7 @@ class StripGauge:
         self._far_region = far[0] if far else None
         self._scale = Scale(settings)
         self._picture, self._stillness = PictureCheck(settings.edge_roi), Stillness(settings.edge_roi)
-        self._jumps = JumpCheck()
+        self._track = Track()
         self._keeper, self._rest = SetpointKeeper(), Rest()
         self._camber = Camber(settings.camber_length_m)
         self._camera = CameraState.STEADY
@@ -65,9 +66,11 @@ class StripGauge:
         if isinstance(pose, Status):
             return replace(seen, status=Status.CENTERING if signals.centering else pose)
         position, mm_per_px = self._position(frame, edge, pose, signals)
-        plausible = time_s is None or self._believe(time_s, position, edge)
-        if signals.centering or not plausible:
-            return replace(seen, status=Status.CENTERING if signals.centering else Status.IMPLAUSIBLE)
+        veto = None if time_s is None else self._veto(time_s, position, edge, mm_per_px)
+        if veto is Status.OBSCURED:
+            return Measurement(time_s, veto, camera=self._camera)
+        if status := Status.CENTERING if signals.centering else veto:
+            return replace(seen, status=status)
 
         setpoint = self._keeper.setpoint or self._configured(edge, time_s, position)
         if setpoint is None:
@@ -85,7 +88,8 @@ class StripGauge:
         pose = fault or self._find_pose(frame, time_s)
         if signals.strip_present is False:
             return Status.NO_STRIP, pose
-        edge = fault or self.method.find_edge(frame, self._region)
+        tracked = time_s is not None and isinstance(pose, Pose) and not signals.stale
+        edge = fault or self.method.find_edge(frame, self._region, faint_too=tracked)
         if edge is Status.NO_STRIP and signals.strip_present:
             return Status.EDGE_OUTSIDE, pose
         # An empty table may stand still. A strip does not.
@@ -124,14 +128,14 @@ class StripGauge:
             line.across_mm, sigma_mm, line.angle_rad, nominal_width_mm, seen_width_mm
         ), line.mm_per_px
 
-    def _believe(self, time_s: float, position: Position, edge: Edge) -> bool:
+    def _veto(self, time_s: float, position: Position, edge: Edge, mm_per_px: float) -> Status | None:
+        tilt_mm = position.angle_rad * mm_per_px * self._region.size[0] / 2
+        sighting = Sighting(time_s, position.across_mm, tilt_mm, position.sigma_mm, edge.faint)
         # A method without an uncertainty gives no ground for calling a step a jump.
-        if edge.sigma_px is not None and not self._jumps.plausible(
-            time_s, position.across_mm, position.sigma_mm
-        ):
-            return False
-        self._keeper.see(time_s, position)
-        return True
+        veto = None if edge.sigma_px is None else self._track.veto(sighting)
+        if not veto:
+            self._keeper.see(time_s, position)
+        return veto
 
     def _configured(self, edge: Edge, time_s: float | None, position: Position) -> Position | None:
         """The setpoint that the settings give, if it holds for this strip and this camera."""
@@ -158,6 +162,7 @@ class StripGauge:
         moved_mm = error_mm = (now.across_mm - setpoint.across_mm) * square
         if now.nominal_width_mm and setpoint.nominal_width_mm:
             error_mm -= (now.nominal_width_mm - setpoint.nominal_width_mm) / 2
+        uncertainty_mm = self._track.widening * math.hypot(now.sigma_mm, setpoint.sigma_mm)
         centre_mm = camber_mm = None
         if now.seen_width_mm and setpoint.seen_width_mm:
             centre_mm = moved_mm - (now.seen_width_mm - setpoint.seen_width_mm) / 2
@@ -166,7 +171,7 @@ class StripGauge:
         return replace(
             seen,
             error_mm=error_mm,
-            uncertainty_mm=None if edge.sigma_px is None else math.hypot(now.sigma_mm, setpoint.sigma_mm),
+            uncertainty_mm=None if edge.sigma_px is None else uncertainty_mm,
             setpoint_px=edge.position_px - self._scale.px_sign * error_mm / square / mm_per_px,
             angle_deg=math.degrees(now.angle_rad - setpoint.angle_rad),
             centre_mm=centre_mm,

@@ -59,6 +59,8 @@ class Edge:
     slope: float = 0.0
     sigma_px: float | None = None
     """None if the method has no uncertainty."""
+    faint: bool = False
+    """Too faint to stand alone: it counts only if the frames before it lead there."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ class Pose:
 class Method(Protocol):
     """A way to find the edge and the camera's pose. Either may answer with a status instead."""
 
-    def find_edge(self, frame: Picture, region: Region) -> Edge | Status: ...
+    def find_edge(self, frame: Picture, region: Region, faint_too: bool = False) -> Edge | Status: ...
 
     def find_pose(self, frame: Picture, time_s: float) -> Pose | Status:
         """Called only if the settings have a `reference_roi`."""

@@ -50,7 +50,7 @@ class Segmentation:
         (probability,) = self._model.run(part, network_input(view)[None])
         return probability[0, : view.shape[0], : view.shape[1]] > 0.5
 
-    def find_edge(self, frame: Picture, region: Region) -> Edge | Status:
+    def find_edge(self, frame: Picture, region: Region, faint_too: bool = False) -> Edge | Status:
         return strip_edge(self.segment("strip", region.upright(frame)), region)
 
     def find_pose(self, frame: Picture, time_s: float) -> Pose | Status:

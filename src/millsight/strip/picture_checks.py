@@ -1,4 +1,4 @@
-"""What past frames may say against this one. They never change a value, so they add no delay."""
+"""Pictures that show nothing new: black, or frozen."""
 
 import math
 import statistics
@@ -21,8 +21,6 @@ CODING_CHANGE = 0.3
 """Grey levels by which an encoder moves the means of large blocks while it refines a still picture."""
 COLLAPSE = 0.25
 """Of the usual change. A scene that is always quiet is not frozen."""
-MAX_SPEED_MM_S = 180.0
-"""A strip that walks faster than this is believed only when the next frame agrees."""
 
 
 class PictureCheck:
@@ -74,21 +72,3 @@ class Stillness:
             self._changed_s = time_s
         self._last_s = time_s
         return time_s - self._alive_s > FROZEN_S
-
-
-class JumpCheck:
-    """Refuses a position that the strip cannot have reached, until a second frame confirms it."""
-
-    def __init__(self) -> None:
-        self._believed = self._last = (-math.inf, 0.0, 0.0)
-
-    def plausible(self, time_s: float, across_mm: float, sigma_mm: float) -> bool:
-        plausible = any(
-            abs(across_mm - then_mm)
-            <= MAX_SPEED_MM_S * abs(time_s - then_s) + 3 * math.hypot(sigma_mm, then_sigma)
-            for then_s, then_mm, then_sigma in (self._believed, self._last)
-        )
-        self._last = (time_s, across_mm, sigma_mm)
-        if plausible:
-            self._believed = self._last
-        return plausible

@@ -1,0 +1,96 @@
+"""The edge's path over the last frames. It may veto a position, and never changes one."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from statistics import linear_regression, median
+
+from millsight.strip.results import Status
+
+MAX_SPEED_MM_S = 180.0
+"""A strip that walks faster than this is believed only when the next frame agrees."""
+DOUBTFUL_SIGMAS = 1.6
+"""An edge that is this many times less sure than usual counts only where the path leads."""
+PATH_S = 0.21
+"""How far back the path reaches, and so how far ahead it can lead."""
+PATH_MM, PATH_SIGMAS, SWERVE_MM_S = 2.0, 2.0, 20.0
+"""How far from the path such an edge may lie: at least, with noise, and with time unseen."""
+FAINT_S = 0.5
+"""Faint edges alone carry the path for no longer than this, or it could follow a guide."""
+MEMORY = 0.01
+"""The weight of one frame in what is usual."""
+SCATTER_SHARE = 0.45
+"""The scatter between frames, in sigmas, of a camera whose errors are as large as its sigmas say."""
+SCATTER_TRUST = 0.7
+LONGEST_STEP_S = 0.06
+"""Between frames further apart, the strip's own movement would pass for scatter."""
+
+
+@dataclass(frozen=True)
+class Sighting:
+    time_s: float
+    across_mm: float
+    tilt_mm: float
+    """How much further across the edge is at the end of its region than at the middle."""
+    sigma_mm: float
+    faint: bool = False
+
+
+class Track:
+    def __init__(self) -> None:
+        self._path: deque[Sighting] = deque(maxlen=7)
+        self._last: Sighting | None = None
+        self._plain_s = -math.inf
+        self._usual_sigma_mm = 0.0
+        self._sightings = 0
+        self._scatter, self._scatters = SCATTER_SHARE, 10
+
+    @property
+    def widening(self) -> float:
+        """By what to multiply sigmas, since this camera's edge scatters more or less than they say."""
+        return (self._scatter / SCATTER_SHARE) ** SCATTER_TRUST
+
+    def veto(self, now: Sighting) -> Status | None:
+        """Why `now` is not to be believed. If it is, it becomes part of the path."""
+        if not now.faint:
+            self._sightings += 1
+            step = min(now.sigma_mm, 2 * self._usual_sigma_mm or math.inf) - self._usual_sigma_mm
+            self._usual_sigma_mm += step * max(1 / self._sightings, MEMORY)
+        if now.faint or now.sigma_mm > DOUBTFUL_SIGMAS * self._usual_sigma_mm:
+            if not self._leads_to(now):
+                return Status.OBSCURED
+        else:
+            last, self._last = self._last, now
+            if last and not (_within_reach(self._path[-1], now) or _within_reach(last, now)):
+                return Status.IMPLAUSIBLE
+        self._plain_s = self._plain_s if now.faint else now.time_s
+        self._path.append(now)
+        self._learn_scatter()
+        return None
+
+    def _leads_to(self, now: Sighting) -> bool:
+        path = [then for then in self._path if 0 < now.time_s - then.time_s <= PATH_S]
+        if not path or (now.faint and now.time_s - self._plain_s > FAINT_S):
+            return False
+        ago_s, across_mm = [then.time_s - now.time_s for then in path], [then.across_mm for then in path]
+        expected_mm = linear_regression(ago_s, across_mm).intercept if len(set(ago_s)) > 2 else across_mm[-1]
+        reach_mm = PATH_MM + PATH_SIGMAS * self._usual_sigma_mm * self.widening - SWERVE_MM_S * ago_s[-1]
+        tilt_mm = median(then.tilt_mm for then in path)
+        return abs(now.across_mm - expected_mm) <= reach_mm and abs(now.tilt_mm - tilt_mm) <= 2 * reach_mm
+
+    def _learn_scatter(self) -> None:
+        """A third difference sees noise, but not the strip's speed or acceleration."""
+        if len(self._path) < 4:
+            return
+        a, b, c, d = last = [self._path[n] for n in range(-4, 0)]
+        steps_s = b.time_s - a.time_s, c.time_s - b.time_s, d.time_s - c.time_s
+        if 0 < max(steps_s) <= min(1.5 * min(steps_s), LONGEST_STEP_S):
+            noise_mm = abs(d.across_mm - a.across_mm - 3 * (c.across_mm - b.across_mm)) / math.sqrt(20)
+            sigmas = min(noise_mm / (sum(each.sigma_mm for each in last) / 4), 4 * self._scatter)
+            self._scatters += 1
+            self._scatter += (max(sigmas, 0.1) - self._scatter) * max(1 / self._scatters, MEMORY)
+
+
+def _within_reach(then: Sighting, now: Sighting) -> bool:
+    noise_mm = 3 * math.hypot(now.sigma_mm, then.sigma_mm)
+    return abs(now.across_mm - then.across_mm) <= MAX_SPEED_MM_S * abs(now.time_s - then.time_s) + noise_mm
