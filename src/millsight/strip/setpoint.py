@@ -15,6 +15,10 @@ TAIL_S = 0.4
 """The end of the period that shows whether, and where, the strip has settled."""
 SETTLED_MM = 0.5
 """How near its last level the strip must stay, beyond what noise explains."""
+WANDERING_SIGMAS = 2.0
+"""Steam and water move a still edge slowly, by up to this many of its sigmas."""
+ALIKE_FRAMES = 16
+"""So many frames in a row share their steam and water, and count as one."""
 LAST_SEEN_S = 1.0
 """A strip hidden for longer than this at the end of centering may have moved unseen."""
 STRIP_GONE_S = 10.0
@@ -101,19 +105,20 @@ class SetpointKeeper:
         tolerance = SETTLED_MM + 3 * noise / math.sqrt(half)
         if abs(median(across[-tail:-half]) - median(across[-half:])) > 2 * tolerance:
             return None
+        tolerance += WANDERING_SIGMAS * median(position.sigma_mm for position in positions[-tail:])
         start = len(across) - tail
         while start >= half and abs(median(across[start - half : start]) - level) < tolerance:
             start -= half
         # Leave out where the strip was creeping in, unless that leaves too little.
         start = min(start + half, len(across) - tail)
-        kept = [p for p in positions[start:] if abs(p.across_mm - level) <= SETTLED_MM + 3 * noise]
+        level = median(across[start:])
+        kept = [p for p in positions[start:] if abs(p.across_mm - level) <= tolerance + 2 * noise]
         if len(kept) < 3:
             return None
         widths = [p.seen_width_mm for p in kept if p.seen_width_mm is not None]
         return Position(
             fmean((p.across_mm for p in kept), [1 / (p.sigma_mm**2 + 0.01) for p in kept]),
-            # Neighbouring frames share their steam and water: about one in four is independent.
-            median(p.sigma_mm for p in kept) / math.sqrt(1 + len(kept) / 4),
+            median(p.sigma_mm for p in kept) / math.sqrt(1 + len(kept) / ALIKE_FRAMES),
             median(p.angle_rad for p in kept),
             kept[-1].nominal_width_mm,
             median(widths) if widths else None,

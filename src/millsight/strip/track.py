@@ -9,7 +9,7 @@ from millsight.strip.results import Status
 
 MAX_SPEED_MM_S = 180.0
 """A strip that walks faster than this is believed only when the next frame agrees."""
-DOUBTFUL_SIGMAS = 1.6
+DOUBTFUL_SIGMAS = 1.5
 """An edge that is this many times less sure than usual counts only where the path leads."""
 PATH_S = 0.21
 """How far back the path reaches, and so how far ahead it can lead."""
@@ -21,7 +21,8 @@ MEMORY = 0.01
 """The weight of one frame in what is usual."""
 SCATTER_SHARE = 0.45
 """The scatter between frames, in sigmas, of a camera whose errors are as large as its sigmas say."""
-SCATTER_TRUST = 0.7
+SCATTER_TRUST = 0.55
+"""The power of the scatter in the widening. It is below 1 because slow errors do not scatter."""
 LONGEST_STEP_S = 0.06
 """Between frames further apart, the strip's own movement would pass for scatter."""
 
