@@ -81,7 +81,7 @@ def test_a_repeated_picture_is_frozen_after_a_tenth_of_a_second():
     camera = Camera().centre()
     repeated = [camera.show(picture(scene(), Moment(0))) for _ in range(6)]
     assert statuses(repeated[3:]) == {Status.FROZEN}
-    assert camera.play(1)[0].status is Status.OK
+    assert camera.play(2)[1].status is Status.OK
 
 
 def test_a_hidden_reference_gives_no_value():
@@ -109,6 +109,13 @@ def test_a_knock_is_removed_and_reported():
     after = camera.play(48, knock_px=(6, 14))
     assert errors(after) == pytest.approx([0] * 48, abs=1.5)
     assert after[-1].camera is CameraState.MOVED
+
+
+@pytest.mark.parametrize("knock_px", [(0, 55), (-70, 20), (30, -45)])
+def test_a_large_knock_gives_the_right_value_or_none(knock_px):
+    given = [mm for mm in errors(Camera().centre().play(6, knock_px=knock_px)) if mm is not None]
+    assert len(given) >= 4
+    assert given == pytest.approx([0] * len(given), abs=2)
 
 
 def test_a_camera_turned_to_another_scene_needs_a_new_setpoint():

@@ -109,7 +109,7 @@ class StripGauge:
             # A first scene that lasted no time was steam, and nothing was measured against it.
             self._origin_lost |= bool(self._rest.pose or self._keeper.setpoint)
             self._keeper.forget()
-            self._rest = Rest()
+            self._rest, self._track = Rest(), Track()
             if not self._origin_lost:
                 return Status.REFERENCE_LOST
             self._camera = CameraState.MOVED

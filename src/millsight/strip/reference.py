@@ -23,7 +23,8 @@ MIN_MATCHES = 3
 MIN_MATCHING_SHARE = 0.4
 """A wrong pose matches a few straight lines, not this share of the patches."""
 USUAL_SWINGS, SHAKE_MEMORY = 3.5, 0.03
-"""Within this many of the camera's recent swings, patches that steam covers are left out of that share."""
+MIN_CLEAR_SHARE = 0.7
+"""Within those swings of the camera, this share of the patches that steam leaves clear will do as well."""
 MAX_SIGMA_PX = 0.45
 USUAL_TURN_RAD = 0.005
 """How far a camera turns as it shakes. It stands in where the patches cannot tell."""
@@ -84,10 +85,15 @@ class Reference:
         sigma_px = math.sqrt(covariance[across, across])
         step = complex(*pose[:2]) - self._usual_shift
         usual = abs(step) < USUAL_SWINGS * math.sqrt(self._swing_px2) + 1
-        # Many other patches can lie on one long line, so an unusual pose needs `reference_roi` too.
-        juries = [matches.clear & usable] if usual else [usable, self._backdrop.in_reference[self._chosen]]
-        outvoted = any((agreeing & jury).sum() < MIN_MATCHING_SHARE * jury.sum() for jury in juries)
-        if outvoted or agreeing.sum() < MIN_MATCHES or sigma_px > MAX_SIGMA_PX:
+
+        def carries(jury: NDArray[np.bool_], share: float = MIN_MATCHING_SHARE) -> bool:
+            return bool((agreeing & jury).sum() >= share * jury.sum())
+
+        if usual:
+            carried = carries(usable) or carries(matches.clear & usable, MIN_CLEAR_SHARE)
+        else:  # Many other patches can lie on one long line, so it takes `reference_roi` too.
+            carried = carries(usable) and carries(self._backdrop.in_reference[self._chosen])
+        if not carried or agreeing.sum() < MIN_MATCHES or sigma_px > MAX_SIGMA_PX:
             return None
         self._usual_shift += SHAKE_MEMORY * step
         self._swing_px2 += SHAKE_MEMORY * (abs(step) ** 2 - self._swing_px2)

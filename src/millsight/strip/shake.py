@@ -17,7 +17,7 @@ RETRY_S = 0.5
 """Learning a scene costs ten frames' work, so it is tried only this often."""
 MAX_SHAKE_PX = 24
 """A scene that has moved further from where it was first seen is drifting, so it is not fixed."""
-REFOCUSED_PX2 = 1.2
+REFOCUSED_PX2 = 0.8
 """Blur gained or lost, as a variance, that is a change of focus if `REFOCUSED_FRAMES` in a row show it."""
 REFOCUSED_FRAMES = 75
 

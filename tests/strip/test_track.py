@@ -1,0 +1,51 @@
+import math
+
+import numpy as np
+import pytest
+
+from millsight.strip.results import Status
+from millsight.strip.track import Sighting, Track
+
+SIGMA_MM = 0.5
+
+
+def walked(frames=30, noise_mm=0.0):
+    """A track of a strip that walks at 90 mm/s, and so is at 3 mm times the frame's number."""
+    track, noise = Track(), np.random.default_rng(0).normal(0, noise_mm, frames)
+    for frame in range(frames):
+        assert track.veto(Sighting(frame / 30, 3 * frame + noise[frame], 0, SIGMA_MM)) is None
+    return track
+
+
+@pytest.mark.parametrize("doubt", [{"sigma_mm": SIGMA_MM, "faint": True}, {"sigma_mm": 4 * SIGMA_MM}])
+@pytest.mark.parametrize(
+    ("time_s", "across_mm", "tilt_mm", "veto"),
+    [
+        (1, 91, 0, None),
+        (1, 82, 0, Status.OBSCURED),
+        (1, 90, 15, Status.OBSCURED),
+        (1.5, 135, 0, Status.OBSCURED),
+    ],
+    ids=["on the path", "beside it", "across it", "long after it"],
+)
+def test_a_doubtful_edge_counts_only_where_the_path_leads(doubt, time_s, across_mm, tilt_mm, veto):
+    assert walked().veto(Sighting(time_s, across_mm, tilt_mm, **doubt)) is veto
+
+
+def test_faint_edges_alone_do_not_carry_the_path_for_long():
+    track = walked()
+    vetoes = [track.veto(Sighting(frame / 30, 3 * frame, 0, SIGMA_MM, True)) for frame in range(30, 60)]
+    assert (set(vetoes[:10]), set(vetoes[20:])) == ({None}, {Status.OBSCURED})
+
+
+def test_a_jump_is_believed_when_the_next_frame_agrees():
+    track = walked()
+    vetoes = [track.veto(Sighting(frame / 30, 20, 0, SIGMA_MM)) for frame in (30, 31)]
+    assert vetoes == [Status.IMPLAUSIBLE, None]
+
+
+def test_scatter_widens_the_uncertainty_and_movement_does_not():
+    swinging = Track()
+    for frame in range(300):
+        swinging.veto(Sighting(frame / 30, 40 * math.sin(frame / 10), 0, SIGMA_MM))
+    assert swinging.widening < 1 < 1.5 < walked(300, noise_mm=2 * SIGMA_MM).widening
