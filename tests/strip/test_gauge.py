@@ -121,11 +121,18 @@ def test_a_large_knock_gives_the_right_value_or_none(knock_px):
 def test_a_camera_turned_to_another_scene_needs_a_new_setpoint():
     camera = Camera().centre()
     top = scene().settings.edge_roi.y
-    camera.change = lambda frame: np.vstack([frame[:top][::-1, ::-1], frame[top:]])
+    camera.change = lambda frame: np.vstack([np.roll(frame[:top], (-60, 330), (0, 1)), frame[top:]])
     after = camera.play(90)
     assert statuses(after) == {Status.REFERENCE_LOST, Status.CAMERA_MOVED}
     assert after[-1].status is Status.CAMERA_MOVED
     assert errors(camera.centre().play(3, offset_mm=5)) == pytest.approx([5] * 3, abs=1.5)
+
+
+def test_a_long_line_in_another_scene_is_not_taken_for_the_reference():
+    camera = Camera().centre()
+    top = scene().settings.edge_roi.y
+    camera.change = lambda frame: np.vstack([frame[:top][::-1, ::-1], frame[top:]])
+    assert statuses(camera.play(24)) == {Status.REFERENCE_LOST}
 
 
 def test_a_refocused_camera_is_reported():
