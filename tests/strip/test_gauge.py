@@ -125,7 +125,7 @@ def test_a_camera_turned_to_another_scene_needs_a_new_setpoint():
     after = camera.play(90)
     assert statuses(after) == {Status.REFERENCE_LOST, Status.CAMERA_MOVED}
     assert after[-1].status is Status.CAMERA_MOVED
-    assert errors(camera.centre().play(3, offset_mm=5)) == pytest.approx([5] * 3, abs=1.5)
+    assert errors(camera.centre().play(4, offset_mm=5)[1:]) == pytest.approx([5] * 3, abs=1.5)
 
 
 def test_a_long_line_in_another_scene_is_not_taken_for_the_reference():

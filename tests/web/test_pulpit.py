@@ -34,6 +34,7 @@ def mill(tmp_path_factory):
 def pulpit(mill, page):
     """The pulpit, showing a centred strip."""
     mill.camera.clip, mill.camera.dead = clip(), False
+    until(lambda: mill.camera.sent[-1][1] is clip())
     mill.plc.send("F1", descaler=False)
     centre(mill.plc, "F1", coil_id=COIL)
     page.clock.install()
