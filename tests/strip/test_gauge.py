@@ -188,6 +188,14 @@ def test_without_signals_the_picture_and_a_stated_moment_do():
     assert errors(camera.play(3, None, offset_mm=5)) == pytest.approx([5] * 3, abs=1.5)
 
 
+def test_without_signals_a_frame_with_strip_in_one_field_only_is_not_measured():
+    camera = Camera().centre()
+    camera.play(2, None)
+    frame = picture(scene(), Moment(0)).copy()
+    frame[1::2] //= 3
+    assert camera.show(frame, None).status is Status.NO_STRIP
+
+
 def test_the_angle_is_that_of_the_edge_to_its_setpoint():
     turned = Camera().centre().play(3, angle_deg=1.0)
     assert [abs(measurement.angle_deg) for measurement in turned] == pytest.approx([1] * 3, abs=0.15)

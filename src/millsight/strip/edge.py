@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from millsight.core.geometry import Box, Picture
 from millsight.formats.models import Model
-from millsight.strip.method import Edge, Region
+from millsight.strip.method import NO_HINTS, Edge, Hints, Region
 from millsight.strip.results import Status
 
 ROWS, COLUMNS = 192, 32
@@ -24,6 +24,8 @@ ALONG = (np.arange(MARKS) + 0.5) / MARKS - 0.5
 
 ON_LINE_ROWS = 3.0
 """A mark this near the line is on it: wider than ragged edges, narrower than the gap to a guide."""
+SIGNAL_SETTLES = 0.6
+"""The share of the doubt whether there is any strip that the mill's signal takes away."""
 SHARED_ERROR = 0.3
 """The share of a mark's error that all marks have in common, and which averaging cannot remove."""
 
@@ -78,31 +80,34 @@ def marked_rows(edge: Edge, region: Region, along: NDArray[np.float64] = ALONG) 
     return (rows + 0.5) * ROWS / depth - 0.5
 
 
-def find_edge(model: Model, picture: Picture, region: Region, faint_too: bool = False) -> Edge | Status:
+def find_edge(model: Model, picture: Picture, region: Region, hints: Hints = NO_HINTS) -> Edge | Status:
     """The edge in `picture`, which is `region` binned, or why there is none."""
     marks, beliefs = model.session("edge").run(None, {"input": np.ascontiguousarray(picture)[None]})
-    return read_edge(marks[0], beliefs[0], region, FAINT if faint_too else PLAIN)
+    return read_edge(marks[0], beliefs[0], region, hints)
 
 
 def read_edge(
-    marks: NDArray[np.float32], beliefs: NDArray[np.float32], region: Region, needed: Evidence
+    marks: NDArray[np.float32], beliefs: NDArray[np.float32], region: Region, hints: Hints
 ) -> Edge | Status:
     """The edge that the network's output shows, or why it shows none.
 
     `marks` is (3, MARKS): each column's row, its standard deviation, and the belief in it.
     `beliefs` has one entry for each of `VIEWS`.
     """
-    if beliefs[0] < needed.belief:
-        view = VIEWS[int(beliefs.argmax())]
-        return Status.OBSCURED if view is Status.OK else view
+    needed = FAINT if hints.tracked else PLAIN
+    in_view = beliefs[0] + SIGNAL_SETTLES * hints.strip_present * beliefs[VIEWS.index(Status.NO_STRIP)]
+    view = VIEWS[int(beliefs.argmax())]
+    refusal = Status.OBSCURED if view is Status.OK else view
+    if in_view < needed.belief:
+        return refusal
     rows, sigmas, belief = marks.astype(np.float64)
     lines = rows[_FIRST, None] + _BETWEEN * (rows[_SECOND] - rows[_FIRST])[:, None]
     near = np.abs(lines - rows) < ON_LINE_ROWS
     supports = near @ belief
     on_line, support = near[supports.argmax()], supports.max()
-    evidence = Evidence(beliefs[0], support, belief.sum() / support - 1)
+    evidence = Evidence(in_view, support, belief.sum() / support - 1)
     if not evidence.reaches(needed):
-        return Status.OBSCURED
+        return refusal
 
     weights = on_line * belief / sigmas**2
     total, first, second = (_POWERS @ weights).tolist()

@@ -10,7 +10,7 @@ from millsight.formats.models import Model, shipped_model
 from millsight.strip.calibration import check_perspective
 from millsight.strip.camber import Camber
 from millsight.strip.edge_method import EdgeMethod
-from millsight.strip.method import Edge, Method, Pose, edge_regions
+from millsight.strip.method import Edge, Hints, Method, Pose, edge_regions
 from millsight.strip.picture_checks import PictureCheck, Stillness
 from millsight.strip.rest import Rest
 from millsight.strip.results import CameraState, Measurement, Status
@@ -86,10 +86,14 @@ class StripGauge:
         if signals.descaler:
             fault = Status.DESCALING
         pose = fault or self._find_pose(frame, time_s)
-        if signals.strip_present is False:
+        if signals.strip_present is False or (
+            signals.strip_present is None and self._picture.dimmed and not fault
+        ):
             return Status.NO_STRIP, pose
         tracked = time_s is not None and isinstance(pose, Pose) and not signals.stale
-        edge = fault or self.method.find_edge(frame, self._region, faint_too=tracked)
+        edge = fault or self.method.find_edge(
+            frame, self._region, Hints(bool(signals.strip_present), tracked)
+        )
         if edge is Status.NO_STRIP and signals.strip_present:
             return Status.EDGE_OUTSIDE, pose
         # An empty table may stand still. A strip does not.

@@ -76,10 +76,23 @@ class Pose:
     camera: CameraState = CameraState.STEADY
 
 
+@dataclass(frozen=True)
+class Hints:
+    """What the gauge knows of a frame from elsewhere."""
+
+    strip_present: bool = False
+    """The mill's signal says so."""
+    tracked: bool = False
+    """The edge's path will be there to check a faint edge against."""
+
+
+NO_HINTS = Hints()
+
+
 class Method(Protocol):
     """A way to find the edge and the camera's pose. Either may answer with a status instead."""
 
-    def find_edge(self, frame: Picture, region: Region, faint_too: bool = False) -> Edge | Status: ...
+    def find_edge(self, frame: Picture, region: Region, hints: Hints = NO_HINTS) -> Edge | Status: ...
 
     def find_pose(self, frame: Picture, time_s: float) -> Pose | Status:
         """Called only if the settings have a `reference_roi`."""

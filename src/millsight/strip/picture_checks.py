@@ -13,6 +13,8 @@ from millsight.strip.results import Status
 BLACK_LEVEL = 24
 """Just above studio black (16) and its noise."""
 BLACK_SHARE = 0.9
+DIMMING = 0.15
+"""Of the red level, in one frame. Steam and exposure change it more slowly."""
 STILL_CHANGE = 0.1
 """Mean change in grey levels below which a picture is the last one again, re-encoded at most."""
 FROZEN_S = 0.09
@@ -29,7 +31,9 @@ class PictureCheck:
     def __init__(self, box: Box) -> None:
         self._box = box
         self._sample: Picture | None = None
-        self._changed_s = 0.0
+        self._changed_s, self._last_s, self._glow = 0.0, -math.inf, 0.0
+        self.dimmed = False
+        """The glow has just dropped, as in an interlaced frame of which one field shows the strip's tail."""
 
     def fault(self, frame: Picture, time_s: float | None) -> Status | None:
         sample = cv2.resize(self._box.crop(frame), (48, 48), interpolation=cv2.INTER_NEAREST)
@@ -39,6 +43,9 @@ class PictureCheck:
             return Status.BLACK
         if time_s is None:
             return None
+        glow = cv2.mean(sample)[0]
+        self.dimmed = time_s - self._last_s < FROZEN_S and glow < (1 - DIMMING) * self._glow
+        self._last_s, self._glow = time_s, glow
         if (
             last is None
             or last.shape != sample.shape

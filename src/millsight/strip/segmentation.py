@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from millsight.core.errors import ConfigError
 from millsight.core.geometry import Picture
 from millsight.formats.models import Model
-from millsight.strip.method import Edge, Pose, Region
+from millsight.strip.method import NO_HINTS, Edge, Hints, Pose, Region
 from millsight.strip.results import Status
 from millsight.strip.settings import StripSettings
 
@@ -50,7 +50,7 @@ class Segmentation:
         (probability,) = self._model.run(part, network_input(view)[None])
         return probability[0, : view.shape[0], : view.shape[1]] > 0.5
 
-    def find_edge(self, frame: Picture, region: Region, faint_too: bool = False) -> Edge | Status:
+    def find_edge(self, frame: Picture, region: Region, hints: Hints = NO_HINTS) -> Edge | Status:
         return strip_edge(self.segment("strip", region.upright(frame)), region)
 
     def find_pose(self, frame: Picture, time_s: float) -> Pose | Status:
