@@ -18,7 +18,7 @@ ROAD = StripSettings(
 STILLS = [
     ("plate.png", "far edge of a dull red slab", Side.BOTTOM, Box(100, 280, 1700, 360)),
     ("plate.png", "near edge, above its grey side", Side.TOP, Box(100, 600, 1700, 380)),
-    ("Scanner.png", "near edge of a red plate, from low down", Side.TOP, Box(270, 365, 160, 50)),
+    ("Scanner.png", "near edge of a red plate, from low down", Side.TOP, Box(270, 372, 120, 40)),
     ("slab_2.png", "far edge of a cold slab", Side.BOTTOM, Box(80, 130, 450, 65)),
 ]
 
