@@ -55,4 +55,4 @@ def fine_tune(base: Model, lessons: list[Lesson], steps: int, seed: int, summary
     mixed = stacked(lessons + others)
     torch.manual_seed(seed)
     fit(network, mixed, steps, BATCH, RATE, torch.tensor(shares))
-    return edge_model(network, mixed.pictures, summary | {"base": base.digest, "steps": steps, "seed": seed})
+    return edge_model(network, mixed, summary | {"base": base.digest, "steps": steps, "seed": seed})

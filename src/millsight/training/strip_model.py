@@ -2,21 +2,21 @@
 
 from typing import Any
 
+import numpy as np
 import onnx
 import torch
 
 from millsight.core.errors import InputError
-from millsight.core.geometry import Picture
 from millsight.formats.models import Model
 from millsight.training.export import export_graph
-from millsight.training.strip_network import EdgeNetwork
+from millsight.training.strip_network import EdgeNetwork, Lessons
 
 
-def edge_model(network: EdgeNetwork, pictures: Picture, training: dict[str, Any]) -> Model:
-    """A model of `network`, checked on some of the binned `pictures`."""
-    samples = [picture[None] for picture in pictures[:8]]
+def edge_model(network: EdgeNetwork, lessons: Lessons, training: dict[str, Any]) -> Model:
+    """A model of `network`, checked on the clearest lessons: where no edge shows, rounding picks the row."""
+    samples = lessons.pictures[np.argsort(-lessons.clarity.min(1), kind="stable")[:8], None]
     return Model(
-        "edge", {"training": training}, {"edge": export_graph(network, samples, ("marks", "beliefs"))}
+        "edge", {"training": training}, {"edge": export_graph(network, list(samples), ("marks", "beliefs"))}
     )
 
 

@@ -28,7 +28,7 @@ def train_shipped(scenes: int = SCENES, steps: int = STEPS) -> Model:
     network = EdgeNetwork()
     fit(network, lessons, steps, BATCH, RATE, half=True)
     summary = {"data": "simulated", "scenes": scenes, "steps": steps, "seed": SEED}
-    return edge_model(network, lessons.pictures, summary)
+    return edge_model(network, lessons, summary)
 
 
 if __name__ == "__main__":
