@@ -143,7 +143,9 @@ def _pass_slab(name: str, plc: StandInPlc, slabs: SlabCameras) -> None:
     verdicts = plc.read("slabs")["slabs"]
     plc.send("slabs", slab_present=True, slab_id=name)
     reading(plc, "slabs.top-centre", SlabCameraStatus.NO_DATA)
+    time.sleep(0.1)  # A slab's signals must stand a moment, and here all its frames come at once.
     files = [slabs.write("top-centre", n) for n in range(len(slabs.frames["top-centre"]))]
+    reading(plc, "slabs.top-centre", SlabCameraStatus.NO_SLAB)
     plc.send("slabs", slab_present=False)
     until(lambda: plc.read("slabs")["slabs"] > verdicts)
     for file in files:
