@@ -11,7 +11,7 @@ ENVIRONMENT = CHECKOUT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 TASKS = {
     "demo": (".", ["millsight", "demo"]),
-    "test": (".[dev]", ["pytest", "-q", "-n", "2", "--dist", "loadfile"]),
+    "test": (".[dev]", ["pytest", "-q", "-n", "3", "--dist", "loadfile"]),
 }
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ BLACK_LEVEL = 24
 """Just above studio black (16) and its noise."""
 BLACK_SHARE = 0.9
 DIMMING = 0.15
-"""Of the red level, in one frame. Steam and exposure change it more slowly."""
+"""Of the red level of the brightest part, in one frame. Steam and exposure change it more slowly."""
 STILL_CHANGE = 0.1
 """Mean change in grey levels below which a picture is the last one again, re-encoded at most."""
 FROZEN_S = 0.09
@@ -43,7 +43,7 @@ class PictureCheck:
             return Status.BLACK
         if time_s is None:
             return None
-        glow = cv2.mean(sample)[0]
+        glow = float(np.atleast_3d(cv2.resize(sample, (4, 4), interpolation=cv2.INTER_AREA))[..., 0].max())
         self.dimmed = time_s - self._last_s < FROZEN_S and glow < (1 - DIMMING) * self._glow
         self._last_s, self._glow = time_s, glow
         if (
