@@ -37,6 +37,19 @@ def rows(path):
     return list(csv.DictReader(path.read_text().splitlines()))
 
 
+def kinds_found(millsight, model, tmp_path):
+    """In new frames, of which the faulty must be flagged and the clean must pass."""
+    new = draw(tmp_path / "new", 1, [*KINDS, None, None])
+    millsight("slab", "inspect", new, "--model", model, "--out", tmp_path / "out", "--jobs", 1)
+    assert [row["verdict"] for row in rows(tmp_path / "out/frames.csv")] == [
+        "fault",
+        "fault",
+        "clean",
+        "clean",
+    ]
+    return [row["kind"] for row in rows(tmp_path / "out/faults.csv")]
+
+
 @pytest.fixture
 def backbone(tmp_path, monkeypatch):
     """A file laid out as DINOv2's, with one narrow block of random weights."""
@@ -72,15 +85,7 @@ def test_boxes_of_any_classes_teach_a_model_that_finds_and_names_them(millsight,
     )
     assert read_model(model).manifest["threshold"] == summary["threshold"]
 
-    new = draw(tmp_path / "new", 1, [*KINDS, None, None])
-    millsight("slab", "inspect", new, "--model", model, "--out", tmp_path / "out", "--jobs", 1)
-    assert [row["verdict"] for row in rows(tmp_path / "out/frames.csv")] == [
-        "fault",
-        "fault",
-        "clean",
-        "clean",
-    ]
-    assert [row["kind"] for row in rows(tmp_path / "out/faults.csv")] == list(KINDS)
+    assert kinds_found(millsight, model, tmp_path) == list(KINDS)
 
 
 def test_good_frames_alone_teach_a_model_that_flags_the_unusual(millsight, tmp_path, backbone):
@@ -91,15 +96,7 @@ def test_good_frames_alone_teach_a_model_that_flags_the_unusual(millsight, tmp_p
     assert trained.status == 1
     assert "23.png" in trained.err.splitlines()[-1]
 
-    new = draw(tmp_path / "new", 1, [*KINDS, None, None])
-    millsight("slab", "inspect", new, "--model", model, "--out", tmp_path / "out", "--jobs", 1)
-    assert [row["verdict"] for row in rows(tmp_path / "out/frames.csv")] == [
-        "fault",
-        "fault",
-        "clean",
-        "clean",
-    ]
-    assert {row["kind"] for row in rows(tmp_path / "out/faults.csv")} == {"unusual"}
+    assert set(kinds_found(millsight, model, tmp_path)) == {"unusual"}
 
 
 @pytest.mark.parametrize(
