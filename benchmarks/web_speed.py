@@ -30,6 +30,8 @@ PAGES = {
     "Set-up, to the picture and its result": ("/setup", "#stage image[href]"),
     "PLC tags": ("/tags", "#tags table"),
 }
+SETTLE_MS = 1500
+"""Chromium is busy for a while with each new window, as a user's is not."""
 TIME_OF = """(selector) => new MutationObserver(() => {
   if (document.querySelector(selector)) window.shownMs ??= performance.now();
 }).observe(document, { subtree: true, childList: true, attributes: true })"""
@@ -46,7 +48,8 @@ def run() -> str:
     return "\n\n".join(
         [
             table(
-                ["Page", *header], [(name, round(small_pages[name]), round(pages[name])) for name in PAGES]
+                ["Page", *header, "The very first visit, ms"],
+                [(name, small_pages[name][1], *pages[name][::-1]) for name in PAGES],
             ),
             table(["Request", "Answer, kB", "Bare round trip, ms", *header], rows),
         ]
@@ -62,7 +65,7 @@ def stored(days: int) -> Path:
     return folder
 
 
-def _measure(days: int, camera: Camera) -> tuple[dict[str, tuple[float, int, float]], dict[str, float]]:
+def _measure(days: int, camera: Camera) -> tuple[dict[str, tuple], dict[str, tuple]]:
     folder = stored(days)
     plant_file = write_plant(
         folder, {"F1": camera.url}, SLAB, more=f"[store]\nmax_age_days = {KEEP_ALL.max_age_days}"
@@ -133,11 +136,13 @@ def _bare_ms(size: int) -> float:
         return median_ms(partial(client.get, f"http://127.0.0.1:{listener.getsockname()[1]}"), 7)
 
 
-def _page_ms(page: Page, service: Service, path: str, selector: str) -> float:
+def _page_ms(page: Page, service: Service, path: str, selector: str) -> tuple[int, int]:
+    """The first visit, with nothing in the browser's cache, and the usual one."""
     page.add_init_script(f"({TIME_OF})({selector!r})")
     times_ms = []
-    for _ in range(4):
+    for _ in range(6):
+        page.wait_for_timeout(SETTLE_MS)
         page.goto(service.ports["web"] + path)
         times_ms.append(page.wait_for_function("() => window.shownMs").json_value())
     page.context.close()
-    return statistics.median(times_ms[1:])
+    return round(times_ms[0]), round(statistics.median(times_ms[1:]))

@@ -44,6 +44,7 @@ def write_plant(folder, strips=None, slab=None, line="", more=""):
         for camera in slab.line.cameras if "folder" not in line else ():
             (folder / camera.name).mkdir(exist_ok=True)
             text += f'sources.{camera.name} = {{ kind = "folder", path = "{camera.name}" }}\n'
+    text += "" if "[plc.opcua]" in more else "[plc.opcua]\nport = 0\n"
     (folder / "plant.toml").write_text(f"{text}[plc.modbus]\nport = 0\n{more}\n")
     return folder / "plant.toml"
 

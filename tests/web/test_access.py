@@ -105,8 +105,8 @@ def test_a_foreign_name_that_points_at_loopback_is_refused(open_site):
 @pytest.mark.parametrize(
     "path",
     [
-        "/static/%2e%2e/access.py",
-        "/static/..%2faccess.py",
+        "{static}/%2e%2e/access.py",
+        "{static}/..%2faccess.py",
         "/api/slabs/..%2f..%2fmillsight.db/faults/1/crop",
         "/api/slabs/%2e%2e/faults/1/crop",
         "/api/alarms/%2e%2e/clip/1",
@@ -115,7 +115,23 @@ def test_a_foreign_name_that_points_at_loopback_is_refused(open_site):
     ],
 )
 def test_no_path_leaves_its_folder(open_site, path):
-    assert open_site.http.get(path).status_code == 404
+    assert open_site.http.get(path.format(static=static_of(open_site))).status_code == 404
+
+
+def static_of(site):
+    return re.search(r'"(/static/\w+)/site.css"', site.http.get("/").text)[1]
+
+
+def test_a_browser_keeps_the_pages_own_files_and_nothing_else(open_site):
+    def keeps(path):
+        return "max-age" in open_site.http.get(path).headers["cache-control"]
+
+    assert keeps(f"{static_of(open_site)}/site.css")
+    assert not any(map(keeps, ["/", "/api/state", f"{static_of(open_site)}/none.css"]))
+
+
+def test_a_page_names_the_scripts_that_its_scripts_need(open_site):
+    assert f'href="{static_of(open_site)}/chart.js"' in open_site.http.get("/history").text
 
 
 def test_a_body_past_the_limit_is_refused_before_it_is_sent(open_site):

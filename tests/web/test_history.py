@@ -54,8 +54,9 @@ def test_from_a_coil_to_the_replay_of_its_alarm(site, page):
     page.goto(f"{site.url}/history?kind=passes")
     log_in(page, "erin")
     rows = page.locator("#list tbody tr")
-    expect(rows).to_have_count(100)
-    page.get_by_role("button", name="Show older").click()
+    for shown in 50, 99:
+        expect(rows).to_have_count(shown)
+        page.get_by_role("button", name="Show older").click()
     expect(rows).to_have_count(121)
     page.get_by_label("To", exact=True).fill(time.strftime("%Y-%m-%dT%H:%M", time.localtime(START_S - 600)))
     expect(rows.first).to_contain_text("C119")

@@ -71,6 +71,8 @@ class Box:
         return Box(self.x - margin, self.y - margin, self.width + 2 * margin, self.height + 2 * margin)
 
     def intersection(self, other: "Box") -> "Box | None":
+        if self.x >= other.x + other.width or other.x >= self.x + self.width:  # Most pairs end here.
+            return None
         x, y = max(self.x, other.x), max(self.y, other.y)
         width, height = min(self.right, other.right) - x, min(self.bottom, other.bottom) - y
         return Box(x, y, width, height) if width > 0 and height > 0 else None

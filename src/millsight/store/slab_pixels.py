@@ -1,13 +1,17 @@
 """From millimetres on a stored slab to the pixels of its frames."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from millsight.core.geometry import Box, Picture
 from millsight.formats.images import read_image
 from millsight.slab.results import Patch
 from millsight.store.database import NotFound
-from millsight.store.evidence import SlabPictures
+from millsight.store.evidence import SlabPictures, StoredFrame
 from millsight.store.reviews import Area, SlabMap
 
 
@@ -36,15 +40,20 @@ def area_picture(slab: SlabMap, pictures: SlabPictures, area: Area, side_px: int
     for patch in sorted(filter(area.overlap_mm2, slab.seen), key=area.overlap_mm2):
         wanted = camera_box(slab, patch, area)
         rows = np.full((along_px, across_px), -1, np.int16)
-        x_scale, y_scale = across_px / wanted.width, along_px / wanted.height
-        for frame in pictures.frames(patch.camera):
-            if part := frame.box.intersection(wanted):
-                left, right = (round((x - wanted.x) * x_scale) for x in (part.x, part.right))
-                top, bottom = (round((y - wanted.y) * y_scale) for y in (part.y, part.bottom))
-                if left < right and top < bottom:
-                    pixels = frame.within(part).crop(read_image(frame.path, grey=True))
-                    size = right - left, bottom - top
-                    rows[top:bottom, left:right] = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(partial(_draw, rows, wanted), pictures.frames(patch.camera)))
         turned = rows.T[::-1] if slab.camera(patch.camera).mirrored else rows.T
         np.copyto(canvas, turned, casting="unsafe", where=turned >= 0)
     return canvas
+
+
+def _draw(canvas: NDArray[np.int16], wanted: Box, frame: StoredFrame) -> None:
+    """Draw the part of `frame` that lies in `wanted`, which the whole of `canvas` shows."""
+    if part := frame.box.intersection(wanted):
+        x_scale, y_scale = canvas.shape[1] / wanted.width, len(canvas) / wanted.height
+        left, right = (round((x - wanted.x) * x_scale) for x in (part.x, part.right))
+        top, bottom = (round((y - wanted.y) * y_scale) for y in (part.y, part.bottom))
+        if left < right and top < bottom:
+            pixels = frame.within(part).crop(read_image(frame.path, grey=True))
+            size = right - left, bottom - top
+            canvas[top:bottom, left:right] = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)

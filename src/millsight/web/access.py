@@ -29,6 +29,8 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "private, no-cache",
 }
+LASTING = {"Cache-Control": "max-age=31536000, immutable"}
+"""For the pages' own files, whose address changes with their contents."""
 
 
 class Gate:
@@ -42,6 +44,8 @@ class Gate:
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(HEADERS)
+                if scope["path"].startswith("/static/") and message["status"] == 200:
+                    MutableHeaders(scope=message).update(LASTING)
             await send(message)
 
         if scope["type"] == "lifespan":

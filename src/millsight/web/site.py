@@ -1,5 +1,7 @@
 """What the plant's application and the set-up application share: the gate, errors, pages and files."""
 
+import hashlib
+import re
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -16,7 +18,8 @@ from millsight.store.store import RELEASE
 from millsight.web.access import Gate, session_routes
 from millsight.web.logins import Logins
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
+STATIC = HERE / "static"
 
 _templates = Jinja2Templates(HERE / "templates")
 
@@ -41,15 +44,21 @@ def new_site(
         lifespan=lifespan,
     )
     app.add_middleware(Gate, logins=logins)
-    app.mount("/static", StaticFiles(directory=HERE / "static"))
+    static = f"/static/{_digest(STATIC)}"
+    app.mount(static, StaticFiles(directory=STATIC))
     for kind in (MillsightError, OSError, RequestValidationError):
         app.add_exception_handler(kind, _explain)
 
     def add_page(path: str, name: str) -> None:
+        modules = sorted(
+            module.relative_to(STATIC).as_posix() for module in _imports(STATIC / name / "page.js")
+        )
+
         @app.get(path, include_in_schema=False)
         async def page(request: Request) -> Response:
             menu = {} if name == "login" else pages
-            return _templates.TemplateResponse(request, f"{name}.html", {"menu": menu, "page": name})
+            values = {"menu": menu, "page": name, "static": static, "modules": modules}
+            return _templates.TemplateResponse(request, f"{name}.html", values)
 
     for path, name in pages.items():
         add_page(path, name)
@@ -57,6 +66,19 @@ def new_site(
         add_page("/login", "login")
         app.include_router(session_routes(logins))
     return app
+
+
+def _digest(folder: Path) -> str:
+    """Names this version of the files, so that a browser can keep them without ever asking again."""
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]
+
+
+def _imports(module: Path) -> set[Path]:
+    """All that a script needs. A page names them, or the browser would find them one level at a time."""
+    names = re.findall(r'^import .* from "(.+)";$', module.read_text(encoding="utf-8"), re.MULTILINE)
+    direct = {(module.parent / name).resolve() for name in names}
+    return direct.union(*map(_imports, direct))
 
 
 async def _explain(_: Request, error: Exception) -> Response:

@@ -1,9 +1,9 @@
 // A list of stored records under a search form, newest first.
 
-import { $, address, el, table } from "./dom.js";
+import { $, $$, address, el, table } from "./dom.js";
 import { get, oneAtATime } from "./server.js";
 
-const PAGE = 100;
+const PAGE = 50;
 
 export class Records {
   rows = [];
@@ -31,11 +31,20 @@ export class Records {
     this.#draw();
   });
 
+  /** Fill the list, and choose the record with this id or else the newest. */
+  async start(id) {
+    if (id) this.#choose?.({ id });
+    await this.refresh();
+    if (!id && this.rows.length) this.#choose?.(this.rows[0]);
+  }
+
   /** Mark a record as the chosen one, and bring its row up to date. */
   show(record) {
+    const touched = [this.#chosen, record.id];
     this.#chosen = record.id;
     this.rows = this.rows.map((row) => (row.id === record.id ? record : row));
-    this.#draw();
+    const drawn = $$("#list tbody tr");
+    this.rows.forEach((row, index) => touched.includes(row.id) && drawn[index].replaceWith($("tbody tr", this.#table([row]))));
   }
 
   get #query() {
@@ -59,12 +68,15 @@ export class Records {
     this.#draw();
   }
 
+  #table(rows) {
+    return table(this.#columns, rows, { choose: this.#choose, chosen: (row) => row.id === this.#chosen });
+  }
+
   #draw() {
-    const choosing = { choose: this.#choose, chosen: (row) => row.id === this.#chosen };
     const nothing = Object.keys(this.#query).length ? "Nothing matches." : `There are no ${this.#kind} yet.`;
     const older = el("button", { class: "more", click: () => this.#older(older) }, "Show older");
     $("#list").replaceChildren(
-      this.rows.length ? table(this.#columns, this.rows, choosing) : el("p", { class: "empty" }, nothing),
+      this.rows.length ? this.#table(this.rows) : el("p", { class: "empty" }, nothing),
       this.#more ? older : "",
     );
   }

@@ -37,8 +37,6 @@ const KINDS = {
 };
 
 const kind = Object.hasOwn(KINDS, address.get("kind")) ? address.get("kind") : "passes";
-const trend = new Trend($("#detail .chart"), { pick: (atS) => replay.goTo(atS) });
-const replay = new Replay(trend);
 const openChosen = oneAtATime(() => KINDS[kind].open(address.get("id")));
 const list = new Records(kind, KINDS[kind].columns, KINDS[kind].open && choose);
 const link = (page, query, ...text) => el("li", {}, el("a", { href: `${page}?${new URLSearchParams(query)}` }, ...text));
@@ -106,6 +104,10 @@ async function openAlarm(id) {
   if (due) setTimeout(() => address.get("id") === id && openChosen(), 1000);
 }
 
+list.start(address.get("id"));
+// The server answers while the chart is built.
+const trend = new Trend($("#detail .chart"), { pick: (atS) => replay.goTo(atS) });
+const replay = new Replay(trend);
 $("main").className = kind;
 for (const tab of $("#kinds").children) {
   const tabKind = new URL(tab.href).searchParams.get("kind");
@@ -113,6 +115,3 @@ for (const tab of $("#kinds").children) {
   // The search carries over, from a coil's passes to its alarms.
   tab.onclick = () => (tab.search = new URLSearchParams([["kind", tabKind], ...new FormData($("#search"))]));
 }
-await list.refresh();
-const first = address.get("id") ?? list.rows[0]?.id;
-if (first && KINDS[kind].open) choose({ id: first });

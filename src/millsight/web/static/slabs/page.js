@@ -148,9 +148,7 @@ $("#labels").onclick = async () => {
   notify(`Exporting ${count(decisions, "decision")} on ${count(frames, "frame")}.${left_out ? leftOut : ""}`);
 };
 
-await list.refresh();
-const first = address.get("slab") ?? list.rows[0]?.id;
-if (first) inTurn(() => open(first));
+await list.start(address.get("slab"));
 
 // The database is asked only after a new verdict: then, and once more in case it did not have it yet.
 const newest = [list.rows[0]?.id, list.rows[0]?.id];
