@@ -20,3 +20,11 @@ def test_known_shifts_and_turns_are_found_through_a_veil():
         pose = tracker.find_pose(cv2.convertScaleAbs(shaken, alpha=1 - veil, beta=200 * veil), frame / 30)
         assert (pose.shift_x_px, pose.shift_y_px) == pytest.approx(shift, abs=0.15)
         assert np.degrees(pose.turn_rad) == pytest.approx(turn_deg, abs=0.03)
+
+
+def test_upkeep_between_frames_changes_no_pose():
+    hurried, prepared = ShakeTracker(scene().settings), ShakeTracker(scene().settings)
+    for frame in range(20):
+        shown = picture(scene(), Moment(frame / 30))
+        assert prepared.find_pose(shown, frame / 30) == hurried.find_pose(shown, frame / 30)
+        prepared.prepare()

@@ -32,10 +32,10 @@ class Drift:
         times, errors = np.array(self._recent).T
         if len(set(times)) < MIN_SAMPLES:
             return None
-        _, speed, half_acceleration = _fit(times - time_s, errors, 2)
+        steady_speed, speed, half_acceleration = _fit(times - time_s, errors)
         # Only a runaway keeps accelerating: a strip that wanders slows down before it turns.
         if half_acceleration * error_mm <= 0 or speed * error_mm <= 0:
-            speed, half_acceleration = _fit(times - time_s, errors, 1)[1], 0.0
+            speed, half_acceleration = steady_speed, 0.0
         if speed == 0:
             return None
         distance = self._guide_mm - error_mm * math.copysign(1, speed)
@@ -43,10 +43,26 @@ class Drift:
         return float(seconds) if seconds <= HORIZON_S else None
 
 
-def _fit(times: NDArray[np.float64], errors: NDArray[np.float64], degree: int) -> NDArray[np.float64]:
-    """A polynomial's coefficients, lowest first, with 0 for each that could be noise."""
-    design = np.vander(times, degree + 1, increasing=True)
-    covariance = np.linalg.inv(design.T @ design)
-    coefficients = covariance @ design.T @ errors
-    variance = np.sum((errors - design @ coefficients) ** 2) / (len(times) - degree - 1)
-    return np.where(coefficients**2 > MIN_SIGMAS**2 * variance * covariance.diagonal(), coefficients, 0.0)
+def _fit(times: NDArray[np.float64], errors: NDArray[np.float64]) -> tuple[float, float, float]:
+    """A line's slope, and a parabola's slope and half its curvature at time 0. 0 for what could be noise.
+
+    Both come from one set of orthogonal polynomials, as the PLC waits for this.
+    """
+    count, middle = len(times), float(times.sum()) / len(times)
+    line, errors = times - middle, errors - errors.sum() / count
+    line_size, squares = float(line @ line), line * line
+    skew = float(squares @ line) / line_size
+    bend = squares - skew * line - line_size / count
+    bend_size, bend_slope = float(bend @ bend), -2 * middle - skew
+    slope, curve = float(line @ errors) / line_size, float(bend @ errors) / bend_size
+    off_line = max(float(errors @ errors) - slope**2 * line_size, 0)
+    noise = max(off_line - curve**2 * bend_size, 0) / (count - 3)
+    return (
+        _unless_noise(slope, off_line / (count - 2) / line_size),
+        _unless_noise(slope + curve * bend_slope, noise * (1 / line_size + bend_slope**2 / bend_size)),
+        _unless_noise(curve, noise / bend_size),
+    )
+
+
+def _unless_noise(value: float, variance: float) -> float:
+    return value if value**2 > MIN_SIGMAS**2 * variance else 0.0

@@ -147,6 +147,7 @@ class StripWorker(Worker):
                 measurement = gauge.measure(frame.picture, self._timeline.time_s(frame), signals)
                 self.send(Measured(setup.id, measurement, signals, frame.taken_at, dropped))
                 self._refusal = None
+                gauge.prepare()
             except MillsightError as error:
                 self._refusal = Trouble(str(error))
         if measurement is None:

@@ -20,3 +20,6 @@ class EdgeMethod:
 
     def find_pose(self, frame: Picture, time_s: float) -> Pose | Status:
         return self._tracker.find_pose(frame, time_s)
+
+    def prepare(self) -> None:
+        self._tracker.prepare()

@@ -48,6 +48,10 @@ class StripGauge:
         """State that the strip is centred in the next frame."""
         self._keeper.request()
 
+    def prepare(self) -> None:
+        """Optional, between frames: do now the upkeep that would delay the next result. No result changes."""
+        self.method.prepare()
+
     def measure(self, frame: Picture, time_s: float | None, signals: Signals | None = None) -> Measurement:
         """Measure an 8-bit grey or RGB frame. One without a time stands alone: no shake is removed."""
         if frame.dtype != "uint8" or frame.shape[2:] not in ((), (3,)) or frame.ndim < 2:

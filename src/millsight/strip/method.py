@@ -96,3 +96,6 @@ class Method(Protocol):
 
     def find_pose(self, frame: Picture, time_s: float) -> Pose | Status:
         """Called only if the settings have a `reference_roi`."""
+
+    def prepare(self) -> None:
+        """Do now what would otherwise delay the next frame."""

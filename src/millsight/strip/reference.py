@@ -61,6 +61,7 @@ class Reference:
         self._trust = np.where(backdrop.in_reference, 1.0, UNPROVEN)
         self._sums = np.zeros((2, *picture.shape), np.float32)
         self._lasting: Floats | None = None
+        self._unstudied: tuple[Picture, Matches, Floats] | None = None
         self._turn_rad = 0.0
         self._usual_shift, self._swing_px2 = 0j, 4.0
         self._coarse_size = tuple(max(side // COARSE, 2) for side in backdrop.size)
@@ -71,6 +72,7 @@ class Reference:
 
     def register(self, picture: Picture) -> Registration | None:
         """None if too little of the fixed scene can be seen."""
+        self.study()
         pose = np.array([*self._coarse_shift(picture), self._turn_rad])
         usable = self._trust[self._chosen] >= PROVEN
         for _ in range(4):
@@ -99,15 +101,22 @@ class Reference:
         self._swing_px2 += SHAKE_MEMORY * (abs(step) ** 2 - self._swing_px2)
         self._turn_rad = pose[2]
         self.registered += 1
+        self._unstudied = picture, matches, pose
+        # Focus changes every patch. Steam, and a codec that smooths what steam dims, spare some.
+        blurs = sorted(matches.blur_px2[agreeing].tolist())
+        spared = len(blurs) // 6
+        return Registration(pose, sigma_px, min(max(0.0, blurs[spared]), blurs[-1 - spared]))
+
+    def study(self) -> None:
+        """Learn from the last picture that was registered. Now and then this costs several frames' work."""
+        if self._unstudied is None:
+            return
+        (picture, matches, pose), self._unstudied = self._unstudied, None
         learning = self.registered <= LEARNING_FRAMES
         if self.registered < 10 or self.registered % 4 == 0:
             self._judge(matches, pose)
         if self.registered % (15 if learning else 150) == 0:
             self._learn(self._aligned(picture, pose), learning)
-        # Focus changes every patch. Steam, and a codec that smooths what steam dims, spare some.
-        blurs = sorted(matches.blur_px2[agreeing].tolist())
-        spared = len(blurs) // 6
-        return Registration(pose, sigma_px, min(max(0.0, blurs[spared]), blurs[-1 - spared]))
 
     def _fit(self, matches: Matches, weights: Floats, pose: Floats) -> tuple[Floats, Floats, Floats]:
         """The pose that most patches agree on, its covariance, and the weight that each had."""

@@ -58,6 +58,9 @@ class Segmentation:
         centre = polygon_centroid(self.segment("reference", self._reference_roi.crop(frame)))
         return Pose(*centre) if centre else Status.REFERENCE_LOST
 
+    def prepare(self) -> None:
+        """It learns nothing from one frame for the next."""
+
 
 def network_input(view: Picture) -> Picture:
     """`view` as RGB, extended below and to the right to a size that every architecture takes."""

@@ -52,6 +52,10 @@ class ShakeTracker:
         factor = self._backdrop.factor
         return Pose(factor * shift_x, factor * shift_y, turn_rad, factor * found.sigma_px, camera)
 
+    def prepare(self) -> None:
+        if self._reference:
+            self._reference.study()
+
     def _lost(self, backdrop: Backdrop, reference: Reference, picture: Picture, time_s: float) -> Status:
         """Try whether the scene now in view holds still, and so can take the lost one's place."""
         unproven = reference.registered < ESTABLISHED_FRAMES
