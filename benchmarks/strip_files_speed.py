@@ -79,15 +79,16 @@ def run() -> str:
     def strip(name: str, trial: Path, *arguments: object) -> Cost:
         return cost("-m", "millsight", "strip", name, *arguments, "--config", trial / "camera.toml")
 
-    def measure(trial: Path, folder: Path, *options: object) -> Cost:
+    def measure(trial: Path, folder: Path, *options: object, jobs: int = 1) -> Cost:
         inputs = folder / "video.mp4", "--signals", folder / "signals.csv"
-        return strip("measure", trial, *inputs, "--out", folder / "results.csv", "--jobs", 1, *options)
+        return strip("measure", trial, *inputs, "--out", folder / "results.csv", "--jobs", jobs, *options)
 
     steam = data() / "trials" / "steam"
     short, long = repeated(steam, 1), repeated(steam, 10)
     floors = {folder: cost("-c", DECODE, folder / "video.mp4") for folder in (short, long)}
     costs["`strip measure`, 20 s trial clip"] = measure(steam, short), floors[short]
     costs["`strip measure`, 200 s trial clip"] = measure(steam, long), floors[long]
+    costs["The same without `--jobs 1`"] = measure(steam, long, jobs=2), floors[long]
     costs["`strip measure --report`, 200 s"] = (
         measure(steam, long, "--report", long / "report.html"),
         floors[long],
@@ -111,6 +112,7 @@ def run() -> str:
     short, long = repeated(simulated, 1), repeated(simulated, 10)
     floors = {folder: cost("-c", DECODE, folder / "video.mp4") for folder in (short, long)}
     costs["`strip measure`, 200 s simulated clip"] = measure(simulated, long), floors[long]
+    costs["That clip without `--jobs 1`"] = measure(simulated, long, jobs=2), floors[long]
     costs["`strip measure`, published method, 20 s"] = (
         measure(simulated, short, "--model", model_file()),
         floors[short],

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, fields
 from operator import attrgetter
 from pathlib import Path
@@ -11,6 +11,7 @@ import numpy as np
 
 from millsight.batch.strip_offset import OffsetCheck
 from millsight.batch.strip_replay import Footage, Replay
+from millsight.core.ahead import ahead
 from millsight.core.errors import ConfigError, InputError
 from millsight.core.progress import progress
 from millsight.formats.files import list_files
@@ -27,6 +28,7 @@ COLUMNS = {field.name: str if field.type in (Status, CameraState) else float for
 EDGE_NOT_FOUND = Status.OBSCURED, Status.EDGE_OUTSIDE
 OUT_OF_STEP_S = 1.0
 """More than a detector that stands apart from the camera explains, and enough to spoil a setpoint."""
+FRAMES_AHEAD = 6
 STILLS_PER_S = 2.0
 """The pace of an overlay video of stills that have no times."""
 
@@ -44,6 +46,8 @@ class Job:
     setpoint_at_s: float | None = None
     alone: bool = True
     """It is the command's only recording, so its frames are the progress to show."""
+    decode_ahead: bool = False
+    """Decode in a second thread."""
 
     def inputs(self) -> list[Path]:
         video, signals = self.footage.video, self.footage.signals
@@ -88,9 +92,10 @@ def measure(settings: StripSettings, model: Model, job: Job, also: Sequence[Sink
     statuses: Counter[Status] = Counter()
     cameras: dict[CameraState, int] = {}
     advice: list[str] = []
-    with _outputs(job, replay, advice) as sinks:
+    frames = ahead(replay, FRAMES_AHEAD) if job.decode_ahead else iter(replay)
+    with closing(frames), _outputs(job, replay, advice) as sinks:
         sinks += also
-        for frame, signals in progress(replay, "Measuring", recording.frame_count) if job.alone else replay:
+        for frame, signals in progress(frames, "Measuring", recording.frame_count) if job.alone else frames:
             if setpoint_due_s is not None and frame.time_s is not None and frame.time_s >= setpoint_due_s:
                 gauge.take_setpoint()
                 setpoint_due_s = None

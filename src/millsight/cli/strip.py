@@ -96,6 +96,7 @@ def measure(
             overlay and _output(overlay, f"{name}.mp4", len(videos)),
             setpoint_at_s=setpoint_at_s,
             alone=len(videos) == 1,
+            decode_ahead=len(videos) == 1 and jobs != 1 and not scheduler,
         )
         for video, name, signal_log, offset_s, start, setpoint_at_s in zip(videos, names, *each, strict=True)
     ]

@@ -11,11 +11,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from queue import Queue
 
 from pymodbus.exceptions import ModbusException
 
 from millsight.batch.jobs import use_one_thread
+from millsight.core.ahead import ahead
 from millsight.core.geometry import Side
 from millsight.formats.images import encode_image
 from millsight.plant import instruments
@@ -50,7 +50,8 @@ def run_mill(service: Pipe) -> None:
     service.send(listener.getsockname()[1])
     scene, story = strip_scene(), Pass(STRIP_SEED)
     pictures = (scene.render(story.at(number / FPS).moment) for number in range(round(CYCLE_S * FPS)))
-    video = _ahead(itertools.cycle(encode(pictures, FPS)), 3 * FPS)
+    rendering = ahead(itertools.cycle(encode(pictures, FPS)), 3 * FPS)
+    video = itertools.chain([next(rendering)], rendering)  # So that it starts now.
     path, modbus_port = service.receive()
     settings = read_plant(path, PlantSettings)
     with StandInPlc(instruments.live_tags(settings), modbus_port) as plc:
@@ -58,18 +59,6 @@ def run_mill(service: Pipe) -> None:
         threading.Thread(target=_roll_strip, args=strip, daemon=True).start()
         threading.Thread(target=_scarf_slabs, args=(settings.slab_line, plc), daemon=True).start()
         service.receive()
-
-
-def _ahead(items: Iterator[bytes], count: int) -> Iterator[bytes]:
-    """`items`, made in another thread up to `count` before they are asked for."""
-    ready: Queue[bytes] = Queue(count)
-
-    def make() -> None:
-        for item in items:
-            ready.put(item)
-
-    threading.Thread(target=make, daemon=True).start()
-    return iter(ready.get, None)
 
 
 def _beats(period_s: float) -> Iterator[int]:
