@@ -6,14 +6,16 @@ from contextlib import closing
 from itertools import pairwise
 
 import numpy as np
+import psutil
 
 from benchmarks.measuring import table
 from benchmarks.plant_rig import Mill, Poller, Reading, SlabTraffic, running_mill
 from tests.plant.rig import GOP, clip, until
 
-POLL_S = 0.001
+POLL_S, PLC_CYCLE_S = 0.001, 0.01
+"""The delay is timed by a client that polls ten times as often as a PLC, which takes a sixth of both cores."""
 STEP_MM = 5.0
-ALONE_S = 15.0
+ALONE_S = 30.0
 SLABS = 4
 
 
@@ -21,10 +23,10 @@ def run() -> str:
     clip(STEP_MM)
     with running_mill(1, slab_cameras=False) as mill:
         end_at = time.monotonic() + ALONE_S
-        alone = _watch(mill, lambda: time.monotonic() < end_at)
+        alone = _watch(mill, POLL_S, lambda: time.monotonic() < end_at)
     with running_mill(4, slab_cameras=True) as mill:
         (traffic := SlabTraffic(mill, SLABS)).start()
-        loaded = _watch(mill, traffic.is_alive)
+        loaded = _watch(mill, PLC_CYCLE_S, traffic.is_alive)
         until(lambda: mill.service.count("slabs_total") >= SLABS, 0.2)
         count, cameras = mill.service.count, [f"slabs.{name}" for name in mill.slabs.frames]
         inspected = sum(count("frames_total", camera=name) for name in cameras)
@@ -38,17 +40,19 @@ def run() -> str:
     return table(("", "One strip camera", "Four strip and four slab cameras"), rows)
 
 
-def _watch(mill: Mill, going) -> dict[str, str]:
+def _watch(mill: Mill, poll_s: float, going) -> dict[str, str]:
     """Poll the first camera's registers, while its strip steps to and fro at each key frame."""
     camera, readings = mill.strips["F1"], []
     dropped, measured, first = _dropped(mill), -_frames(mill), len(camera.sent)
     cpu_s, started_at = mill.cpu_s(), time.monotonic()
+    psutil.cpu_times_percent()
     with closing(Poller(mill.service.ports["modbus"])) as poller:
         while going():
             camera.clip = clip(STEP_MM) if len(camera.sent) // GOP % 2 else clip()
             readings.append(poller.read())
-            time.sleep(POLL_S)
+            time.sleep(poll_s)
     cores = (mill.cpu_s() - cpu_s) / (time.monotonic() - started_at)
+    stolen = getattr(psutil.cpu_times_percent(), "steal", 0)
     # `age_ms` is rounded down, and was worked out at some time during the request.
     to_plc_ms = [
         now.age_ms + 0.5 + 1000 * (now.read_at - now.asked_at)
@@ -69,6 +73,7 @@ def _watch(mill: Mill, going) -> dict[str, str]:
         "Readings that said `no_data`": f"{sum(r.status == 0 for r in readings)} of {len(readings)}",
         "Cores that the service used": f"{cores:.2f}",
         "Its memory, MB": f"{memory_mb:.0f}",
+        "Processor time that the virtual machine's host withheld": f"{stolen:.0f}%",
     }
 
 

@@ -14,6 +14,9 @@ from typing import IO, Any
 from millsight.batch.jobs import use_one_thread
 from millsight.plant.logs import log_as_json
 
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
+"""Or glibc gives each frame's memory back, and faulting it in again takes a tenth of the process's time."""
+
 
 class Pipe:
     """One thread may send while another receives. Both raise EOFError once the other end has gone."""
@@ -45,7 +48,9 @@ class Child(Pipe):
         else:
             apart = {"process_group": 0}
         line = [sys.executable, "-P", "-c", f"from {__name__} import run; run()"]
-        self.process = subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **apart)
+        self.process = subprocess.Popen(
+            line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**KEEP_MEMORY, **os.environ}, **apart
+        )
         assert self.process.stdout and self.process.stdin
         super().__init__(self.process.stdout, self.process.stdin)
         self.send(main)

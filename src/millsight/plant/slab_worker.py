@@ -104,7 +104,7 @@ class _Slab:
 class SlabWorker(Worker):
     """A slab is named by its folder, else by the PLC; failing both, steel in the picture starts one."""
 
-    niceness = 5
+    niceness = 10
 
     def __init__(self, job: SlabJob, send: Send) -> None:
         super().__init__(job.feed.open, send)
