@@ -13,7 +13,7 @@ from benchmarks.plant_rig import Mill, Poller, Reading, SlabTraffic, running_mil
 from tests.plant.rig import GOP, clip, until
 
 POLL_S, PLC_CYCLE_S = 0.001, 0.01
-"""The delay is timed by a client that polls ten times as often as a PLC, which takes a sixth of both cores."""
+"""Polling ten times as often as a PLC does takes a sixth of both cores."""
 STEP_MM = 5.0
 ALONE_S = 30.0
 SLABS = 4

@@ -44,7 +44,7 @@ def _opcua(names: list[str], pipe: Connection) -> tuple[Reader, Callable[[], obj
     wait = asyncio.new_event_loop().run_until_complete
     client = Client(f"opc.tcp://{HOST}:{pipe.recv()['opcua']}")
     wait(client.connect())
-    node = client.get_node(f"ns=2;s={names[0]}.error_mm")
+    node = client.get_node(ua.NodeId.from_string(f"ns=2;s={names[0]}.error_mm"))
 
     def read() -> float | None:
         time.sleep(POLL_S)
@@ -58,7 +58,7 @@ def _opcua_client(names: list[str], pipe: Connection) -> tuple[Reader, Callable[
     url, wait = f"opc.tcp://{HOST}:{plc.port}", asyncio.new_event_loop().run_until_complete
     client = Client(url)
     wait(client.connect())
-    node = client.get_node('ns=3;s="Millsight"."bare"."value"')
+    node = client.get_node(ua.NodeId.from_string('ns=3;s="Millsight"."bare"."value"'))
     pipe.send({"opcua_client": {"url": url, "write_results": True}})
     pipe.recv()
     return (

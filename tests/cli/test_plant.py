@@ -13,6 +13,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
+from asyncua import ua
 from asyncua.sync import Client
 from pymodbus.client import ModbusTcpClient
 
@@ -53,7 +54,7 @@ def demo(tmp_path_factory):
                 seen.modbus_mm = plc.convert_from_registers(registers[2:4], plc.DATATYPE.FLOAT32)
                 seen.age_ms = registers[4]
             with Client(f"opc.tcp://127.0.0.1:{service.ports['opcua']}", timeout=60) as client:
-                node = client.get_node("ns=2;s=F1.error_mm")
+                node = client.get_node(ua.NodeId.from_string("ns=2;s=F1.error_mm"))
                 seen.opcua = until(lambda: (got := node.read_data_value(False)).StatusCode.is_good() and got)
             seen.page = service.web.get("/")
             seen.slab = until(lambda: service.web.get("/api/state").json()["slabs"], 0.2)[0]

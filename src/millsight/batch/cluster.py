@@ -112,7 +112,7 @@ class Cluster:
             return future.result()
         except KilledWorker:
             return None
-        except (CancelledError, CommClosedError, ClosedClientError):
+        except CancelledError, CommClosedError, ClosedClientError:
             raise self._lost() from None
         except ImportError as error:
             raise ConfigError(f"a worker at {self._address} is not set up: {error}") from None

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from millsight.batch.pools import Pool, Processes, ThisProcess, use_one_thread
 from millsight.core.errors import InputError
@@ -16,8 +16,6 @@ from millsight.core.progress import progress
 if TYPE_CHECKING:
     from millsight.batch.resume import Resume
 
-T = TypeVar("T")
-R = TypeVar("R")
 
 AHEAD_PER_WORKER = 8
 """Items handed out and not yet yielded. Enough to ride out a slow item, few enough to keep memory flat."""
@@ -40,12 +38,12 @@ class Workers:
             use_one_thread()
 
 
-def run(
+def run[T, R](
     function: Callable[[T], R],
     items: Iterable[T],
     workers: Workers,
     label: str,
-    resume: "Resume | None" = None,
+    resume: Resume | None = None,
 ) -> Iterator[R | InputError]:
     """`function` of each item, in order. An item whose input is bad gives an InputError, and the rest go on.
 
@@ -57,13 +55,13 @@ def run(
         yield from progress(results, label, total)
 
 
-def _results(
+def _results[T, R](
     function: Callable[[T], R],
     items: Iterable[T],
     workers: Workers,
     total: int | None,
-    resume: "Resume | None",
-) -> Generator[R | InputError, None, None]:
+    resume: Resume | None,
+) -> Generator[R | InputError]:
     with ExitStack() as stack:
         pool = stack.enter_context(closing(_open_pool(function, workers, total)))
         journal = stack.enter_context(closing(resume.open())) if resume else None
@@ -85,7 +83,7 @@ def _results(
             yield result
 
 
-def _open_pool(function: Callable[[T], R], workers: Workers, total: int | None) -> Pool:
+def _open_pool[T, R](function: Callable[[T], R], workers: Workers, total: int | None) -> Pool:
     if workers.scheduler:
         from millsight.batch.cluster import Cluster
 

@@ -39,7 +39,7 @@ class Resume:
     keep: bool = False
     """Keep `file` after a run that completes."""
 
-    def open(self) -> "Journal":
+    def open(self) -> Journal:
         return Journal(self)
 
 

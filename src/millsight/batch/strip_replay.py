@@ -59,6 +59,6 @@ class Replay:
         if self.recording.fps is None:
             raise ConfigError(f"{self.footage.video}: stills have no times, and {by} needs them: give --fps")
 
-    def __iter__(self) -> Generator[tuple[Frame, Signals | None], None, None]:
+    def __iter__(self) -> Generator[tuple[Frame, Signals | None]]:
         for frame in self.recording:
             yield frame, self.log.at(frame.time_s) if self.log and frame.time_s is not None else None

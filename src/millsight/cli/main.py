@@ -19,7 +19,7 @@ from millsight.cli import (
 from millsight.core.errors import ConfigError, MillsightError
 
 EXTRAS = {
-    "train": {"torch", "sklearn", "skl2onnx", "onnx", "onnxscript", "huggingface_hub", "safetensors"},
+    "train": {"torch", "sklearn", "onnx", "onnxscript", "huggingface_hub", "safetensors"},
     "plant": {
         *("asyncua", "pymodbus", "snap7", "harvesters", "sqlalchemy", "alembic", "psycopg"),
         *("fastapi", "starlette", "uvicorn", "prometheus_client", "cryptography"),

@@ -109,7 +109,7 @@ def evaluate(
     _conclude((frame.result.reason or "" for frame in result.frames.values()), result.problems)
 
 
-def _read_model(path: Path) -> "Model":
+def _read_model(path: Path) -> Model:
     from millsight.formats.models import read_model, shipped_model
 
     model = shipped_model("slab") if str(path) == "demo" and not path.is_file() else read_model(path)
@@ -118,7 +118,7 @@ def _read_model(path: Path) -> "Model":
     return model
 
 
-def _threshold(text: str | None, model: "Model") -> float | None:
+def _threshold(text: str | None, model: Model) -> float | None:
     points = model.manifest.get("operating_points", {})
     try:
         return None if text is None else float(points.get(text, text))

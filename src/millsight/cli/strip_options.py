@@ -24,14 +24,14 @@ VIDEO_START = typer.Option(
 Fps = Annotated[float | None, typer.Option(help="Stills are frames of one recording, at this rate.")]
 
 
-def read_camera(config: Path) -> "StripSettings":
+def read_camera(config: Path) -> StripSettings:
     from millsight.formats.config import read_settings
     from millsight.strip.settings import CameraFile
 
     return read_settings(config, CameraFile).strip
 
 
-def load_model(path: Path | None) -> "Model":
+def load_model(path: Path | None) -> Model:
     from millsight.formats.models import read_model, shipped_model
 
     return read_model(path) if path else shipped_model("strip")

@@ -254,8 +254,8 @@ def evaluate(
 
 
 def _read_stills(
-    images: Path, labels: Path, index: Path | None, unlabelled: Unlabelled, settings: "StripSettings"
-) -> tuple[list["Still"], list[Path], list[str]]:
+    images: Path, labels: Path, index: Path | None, unlabelled: Unlabelled, settings: StripSettings
+) -> tuple[list[Still], list[Path], list[str]]:
     """Print the audit. Gives the stills, every file that they come from, and what had to be left out."""
     from millsight.evaluate.strip_labels import labelled_stills
     from millsight.formats.labels import load_labelled
@@ -265,9 +265,7 @@ def _read_stills(
     return labelled_stills(labelled, settings), list(labelled.files), list(labelled.audit.problems)
 
 
-def _split(
-    stills: Sequence["Still"], held_out: float, seed: int
-) -> tuple[Sequence["Still"], Sequence["Still"]]:
+def _split(stills: Sequence[Still], held_out: float, seed: int) -> tuple[Sequence[Still], Sequence[Still]]:
     from millsight.formats.labels.splits import split
 
     try:

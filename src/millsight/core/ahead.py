@@ -3,12 +3,9 @@
 from collections import deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def ahead(items: Iterable[T], count: int) -> Generator[T, None, None]:
+def ahead[T](items: Iterable[T], count: int) -> Generator[T]:
     """`items`, none of which is None, with `count` more kept ready. An error comes in its turn."""
     source, maker = iter(items), ThreadPoolExecutor(1)
     try:

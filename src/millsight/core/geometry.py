@@ -19,7 +19,7 @@ class Side(StrEnum):
     RIGHT = "right"
 
     @property
-    def opposite(self) -> "Side":
+    def opposite(self) -> Side:
         return Side({"top": "bottom", "bottom": "top", "left": "right", "right": "left"}[self])
 
     @property
@@ -60,24 +60,24 @@ class Box:
         """A view of the part of `picture` inside this box."""
         return picture[max(self.y, 0) : max(self.bottom, 0), max(self.x, 0) : max(self.right, 0)]
 
-    def moved(self, columns: int, rows: int) -> "Box":
+    def moved(self, columns: int, rows: int) -> Box:
         return Box(self.x + columns, self.y + rows, self.width, self.height)
 
-    def scaled(self, factor: int) -> "Box":
+    def scaled(self, factor: int) -> Box:
         """The same place in a picture that is `factor` times as large."""
         return Box(factor * self.x, factor * self.y, factor * self.width, factor * self.height)
 
-    def grown(self, margin: int) -> "Box":
+    def grown(self, margin: int) -> Box:
         return Box(self.x - margin, self.y - margin, self.width + 2 * margin, self.height + 2 * margin)
 
-    def intersection(self, other: "Box") -> "Box | None":
+    def intersection(self, other: Box) -> Box | None:
         if self.x >= other.x + other.width or other.x >= self.x + self.width:  # Most pairs end here.
             return None
         x, y = max(self.x, other.x), max(self.y, other.y)
         width, height = min(self.right, other.right) - x, min(self.bottom, other.bottom) - y
         return Box(x, y, width, height) if width > 0 and height > 0 else None
 
-    def union(self, other: "Box") -> "Box":
+    def union(self, other: Box) -> Box:
         """The smallest box that holds both."""
         x, y = min(self.x, other.x), min(self.y, other.y)
         return Box(x, y, max(self.right, other.right) - x, max(self.bottom, other.bottom) - y)

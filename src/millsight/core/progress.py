@@ -4,14 +4,11 @@ import logging
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sized
-from typing import TypeVar
-
-T = TypeVar("T")
 
 LOG_INTERVAL_S = 10.0
 
 
-def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
+def progress[T](items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
     """Yield `items`, with a bar on a terminal and a log line now and then elsewhere."""
     if total is None and isinstance(items, Sized):
         total = len(items)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from millsight.formats.labels import Example, LabelledSet
 
 
-def labelled_frames(labelled: "LabelledSet", with_unlocated: bool = False) -> list[LabelledFrame]:
+def labelled_frames(labelled: LabelledSet, with_unlocated: bool = False) -> list[LabelledFrame]:
     """The set's frames. Those that are faulty in an unknown place can be scored, but not learnt from."""
     return [
         LabelledFrame(example.name, example.group or example.name, partial(_load, example), unlocated)
@@ -21,7 +21,7 @@ def labelled_frames(labelled: "LabelledSet", with_unlocated: bool = False) -> li
     ]
 
 
-def _load(example: "Example") -> tuple[Picture, tuple[TrueFault, ...]]:
+def _load(example: Example) -> tuple[Picture, tuple[TrueFault, ...]]:
     masks = {} if example.boxed else {kind: example.mask(kind) for kind in example.classes}
     faults = tuple(
         TrueFault(box, kind, box.crop(masks[kind]).copy() if kind in masks else None)

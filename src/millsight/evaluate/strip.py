@@ -81,7 +81,9 @@ def score_results(results_path: Path, truth_path: Path) -> tuple[dict[str, Any],
         **error_figures(comparison.differences, "mm"),
         "gross": int((misses > GROSS_MM).sum()),
         "coverage": share((ok & rolling).sum(), rolling.sum()),
-        "within_2_sigma": share((misses <= twice_sigma).sum(), np.isfinite(misses + twice_sigma).sum()),
+        "within_2_sigma": share(
+            int((misses <= twice_sigma).sum()), int(np.isfinite(misses + twice_sigma).sum())
+        ),
         "misgated": int((ok & gated).sum()),
     }
     return figures, comparison

@@ -88,7 +88,7 @@ def still_figures(part: Part, sightings: Sequence[Sighting], settings: StripSett
         **error_figures(comparison.differences * middle_mm_per_px(settings), "mm"),
     }
     if counts := [each.pixels for each in sightings if each.pixels]:
-        tn, fp, fn, tp = np.sum(counts, axis=0)
+        tn, fp, fn, tp = np.sum(counts, axis=0).tolist()
         figures |= {  # Equations 4 to 7.
             "recall": share(tp, tp + fn),
             "iou": share(tp, tp + fp + fn),

@@ -5,19 +5,17 @@ import re
 import tomllib
 from collections.abc import Mapping, MutableMapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from millsight.core.errors import ConfigError, InputError
 from millsight.formats.files import atomic, read_text
 
-S = TypeVar("S", bound=BaseModel)
-
 MAX_SETTINGS_MB = 1
 
 
-def read_settings(path: Path, cls: type[S]) -> S:
+def read_settings[S: BaseModel](path: Path, cls: type[S]) -> S:
     try:
         text = read_text(path, MAX_SETTINGS_MB)
         values = tomllib.loads(text)
@@ -30,7 +28,7 @@ def read_settings(path: Path, cls: type[S]) -> S:
     return parse_settings(values, cls, str(path))
 
 
-def parse_settings(values: Any, cls: type[S], source: str) -> S:
+def parse_settings[S: BaseModel](values: Any, cls: type[S], source: str) -> S:
     """Validate `values`, naming each wrong key in one line that starts with `source`."""
     try:
         return cls.model_validate(values)

@@ -5,15 +5,13 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 import av
 from av.video.stream import VideoStream
 
 from millsight.core.errors import InputError
 from millsight.formats.images import MAX_PIXELS, check_pixels
-
-T = TypeVar("T")
 
 REORDER_FRAMES = 8
 """How far a timestamp may be from its frame: encoders put fewer B-frames than this in a row."""
@@ -213,7 +211,7 @@ class _Lineage:
         return place < self._first_damaged.get(key, math.inf)
 
 
-def rising(stamped: Iterable[tuple[T, float]], period_s: float) -> Iterator[tuple[T, float]]:
+def rising[T](stamped: Iterable[tuple[T, float]], period_s: float) -> Iterator[tuple[T, float]]:
     """The frames in the order given, with their timestamps sorted, made distinct and counted from 0."""
     frames: deque[T] = deque()
     times: list[float] = []

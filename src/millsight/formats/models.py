@@ -9,8 +9,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pydantic import BaseModel
+
 from millsight.core.errors import ConfigError, InputError
-from millsight.formats.config import S, parse_settings
+from millsight.formats.config import parse_settings
 from millsight.formats.files import MEGABYTE, atomic, check_size
 
 if TYPE_CHECKING:
@@ -36,7 +38,7 @@ class Model:
     graphs: dict[str, bytes] = field(repr=False)
     provider: str = CPU
     """The ONNX Runtime execution provider. It is not part of the file."""
-    _sessions: dict[str, "InferenceSession"] = field(
+    _sessions: dict[str, InferenceSession] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )
 
@@ -54,7 +56,7 @@ class Model:
         if self.method not in methods:
             raise ConfigError(f"the model's method is {self.method!r}; this needs {' or '.join(methods)}")
 
-    def settings(self, cls: type[S], key: str | None = None) -> S:
+    def settings[S: BaseModel](self, cls: type[S], key: str | None = None) -> S:
         """The manifest, or one table of it, validated."""
         try:
             values = self.manifest if key is None else self.manifest.get(key)
@@ -62,18 +64,18 @@ class Model:
         except ConfigError as error:
             raise InputError(str(error)) from None
 
-    def session(self, name: str) -> "InferenceSession":
+    def session(self, name: str) -> InferenceSession:
         """A one-thread session on a graph, made once."""
         if name not in self._sessions:
             self._sessions[name] = self._open_session(name)
         return self._sessions[name]
 
-    def run(self, name: str, array: "NDArray[Any]") -> list["NDArray[Any]"]:
+    def run(self, name: str, array: NDArray[Any]) -> list[NDArray[Any]]:
         """The outputs of a graph that has one input."""
         session = self.session(name)
         return session.run(None, {session.get_inputs()[0].name: array})
 
-    def _open_session(self, name: str) -> "InferenceSession":
+    def _open_session(self, name: str) -> InferenceSession:
         import onnxruntime
 
         if name not in self.graphs:
@@ -119,7 +121,7 @@ def read_model(path: Path, provider: str = CPU) -> Model:
         raise InputError(f"{path}: damaged, or not a Millsight model file ({error})") from None
 
 
-def write_model(path: Path, model: Model, inputs: "Iterable[Path | None]" = ()) -> None:
+def write_model(path: Path, model: Model, inputs: Iterable[Path | None] = ()) -> None:
     """Write `model`. The same model always gives the same bytes."""
     header = {"format": FORMAT, "format_version": FORMAT_VERSION, "method": model.method}
     header["graphs"] = sorted(model.graphs)

@@ -184,7 +184,7 @@ def _open_parquet(path: Path) -> Table:
     try:
         names = cells.collect_schema().names()
         _check_rows(path, cells.select(pl.len()).collect().item())
-    except (pl.exceptions.PolarsError, OSError):
+    except pl.exceptions.PolarsError, OSError:
         raise InputError(f"{path}: the Parquet file is damaged or cut short") from None
     cells = cells.rename({name: str(number) for number, name in enumerate(names)})
     cells = cells.cast({pl.Categorical: pl.String}).with_row_index(LINE, 1)

@@ -34,7 +34,7 @@ class Pipe:
     def receive(self) -> Any:
         try:
             return pickle.load(self._incoming)
-        except (OSError, pickle.UnpicklingError):
+        except OSError, pickle.UnpicklingError:
             raise EOFError from None
 
 

@@ -40,6 +40,6 @@ def log_as_json() -> None:
         logging.getLogger(name).setLevel(logging.CRITICAL)
 
 
-def part_log(part: str, **facts: object) -> "logging.LoggerAdapter[logging.Logger]":
+def part_log(part: str, **facts: object) -> logging.LoggerAdapter[logging.Logger]:
     """The log of one camera, line or link. `facts` become further keys of each line."""
     return logging.LoggerAdapter(logging.getLogger("millsight.plant"), {"facts": {"part": part, **facts}})

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, Field, PositiveFloat, field_validator, model_validator
 
@@ -97,10 +97,7 @@ class PlantSettings(Settings):
         return self
 
 
-P = TypeVar("P", bound=PlantSettings)
-
-
-def read_plant(path: Path, cls: type[P]) -> P:
+def read_plant[P: PlantSettings](path: Path, cls: type[P]) -> P:
     """The file, with its relative paths starting at its own folder."""
     plant: P = _anchored(read_settings(path, cls), path.absolute().parent)
     return plant

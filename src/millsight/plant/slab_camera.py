@@ -26,7 +26,7 @@ class SlabCamera:
         period_s: float,
         outlets: Outlets,
         job: Callable[[], SlabJob],
-        receive: Callable[["SlabCamera", object], None],
+        receive: Callable[[SlabCamera, object], None],
     ) -> None:
         self.name = name
         self.part = f"{line}.{name}"

@@ -36,7 +36,7 @@ class GaugeSetup:
     id: str
     settings: StripSettings
     model: Model
-    replayed: "SignalLog | None"
+    replayed: SignalLog | None
 
 
 @dataclass(frozen=True)

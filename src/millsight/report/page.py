@@ -66,7 +66,7 @@ def picture(pixels: Picture, caption: str) -> Illustration:
     return _inline(file, "jpeg", caption)
 
 
-def new_plot(rows: int = 1, columns: int = 1, height_in: float = 3.0, **options: Any) -> tuple["Figure", Any]:
+def new_plot(rows: int = 1, columns: int = 1, height_in: float = 3.0, **options: Any) -> tuple[Figure, Any]:
     """A page-wide figure and its axes, as `Figure.subplots` gives them."""
     from matplotlib.figure import Figure  # It is slow to import, and not every page has a plot.
 
@@ -78,7 +78,7 @@ def new_plot(rows: int = 1, columns: int = 1, height_in: float = 3.0, **options:
     return figure, axes
 
 
-def plot(figure: "Figure", caption: str) -> Illustration:
+def plot(figure: Figure, caption: str) -> Illustration:
     file = io.BytesIO()
     figure.savefig(file, format="png", metadata={"Software": None})
     return _inline(file, "png", caption)

@@ -70,9 +70,9 @@ class Outline:
     def _draw_edge(self, picture: Picture, window: Box, side: Side) -> None:
         edge = self.edge_columns(side, np.arange(window.y, window.bottom)) - window.x
         if side is Side.LEFT:
-            start, stop, inwards = 0, min(edge.max() + ROLL_OFF_PX, window.width), 1
+            start, stop, inwards = 0, min(int(edge.max()) + ROLL_OFF_PX, window.width), 1
         else:
-            start, stop, inwards = max(edge.min() - ROLL_OFF_PX, 0), window.width, -1
+            start, stop, inwards = max(int(edge.min()) - ROLL_OFF_PX, 0), window.width, -1
         if start >= stop:
             return
         depth = inwards * np.arange(start - edge.max(), stop - edge.min())

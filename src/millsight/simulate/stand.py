@@ -46,7 +46,7 @@ class Mill:
     """Steam hides the strip for this long."""
     duration_s: float = 6.0
 
-    def scaled(self, factors: Mapping[str, float]) -> "Mill":
+    def scaled(self, factors: Mapping[str, float]) -> Mill:
         """The mill with some of `PARAMETERS` multiplied."""
         ours = {name: getattr(self, name) * factors.get(name, 1) for name in _LOOP_PARAMETERS}
         stand = Stand(**{name: value * factors.get(name, 1) for name, value in self.stand})

@@ -60,7 +60,7 @@ class Boundary:
         both = {Side.LEFT: self.left_px, Side.RIGHT: self.right_px}
         return {side: edge for side, edge in both.items() if edge is not None}
 
-    def rows(self, start: int, stop: int) -> "Boundary | None":
+    def rows(self, start: int, stop: int) -> Boundary | None:
         """The boundary within some of the frame's rows, counted from `start`."""
         box = self.box.intersection(Box(self.box.x, start, self.box.width, stop - start))
         if box is None:
@@ -227,7 +227,7 @@ def _sharpened(steel: Picture, edge: NDArray[np.float64]) -> Profile:
     return cv2.morphologyEx(steady, cv2.MORPH_OPEN, np.ones((DENT_ROWS, 1), np.uint8))[:, 0]
 
 
-def _middle(values: Profile, share: float) -> float:
+def _middle(values: NDArray[np.floating], share: float) -> float:
     """A quantile, without `numpy.quantile`'s overhead."""
     rank = int(share * (values.size - 1))
     return float(np.partition(values, rank, axis=None)[rank])

@@ -81,7 +81,7 @@ class Familiar(Settings):
     reach: PositiveFloat
 
     @classmethod
-    def of(cls, looks: Sequence[tuple[str, Look]], mm_per_px: float | None) -> "Familiar":
+    def of(cls, looks: Sequence[tuple[str, Look]], mm_per_px: float | None) -> Familiar:
         """From each frame's group and look."""
         kept = looks[:: len(looks) // TEXTURES_KEPT + 1]
         textures, groups = np.array([each.texture for _, each in kept], float), np.array([g for g, _ in kept])

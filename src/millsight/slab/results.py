@@ -39,7 +39,7 @@ class Candidate:
     score: float
     """Above 0; higher is worse."""
 
-    def moved(self, rows: int) -> "Candidate":
+    def moved(self, rows: int) -> Candidate:
         return Candidate(self.box.moved(0, rows), self.kind, self.score)
 
 

@@ -28,7 +28,7 @@ class Findings:
     incomplete: bool
 
     @classmethod
-    def of(cls, result: SlabResult) -> "Findings":
+    def of(cls, result: SlabResult) -> Findings:
         by_face: dict[str, list[Candidate]] = defaultdict(list)
         for fault in (*result.faults, *result.near_misses):
             box = _box([getattr(fault, name) for name in _PLACE])

@@ -114,7 +114,7 @@ def _postgresql_url(text: str) -> URL:
         )
     try:
         url = make_url(text)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         url = None
     if url is None or url.get_backend_name() not in ("postgresql", "postgres"):
         raise ConfigError("url in [store] must be postgresql://user:password@host/database, or left out")

@@ -44,7 +44,7 @@ class SlabPictures:
     key: str
 
     @classmethod
-    def begin(cls, data_folder: Path) -> "SlabPictures":
+    def begin(cls, data_folder: Path) -> SlabPictures:
         return cls(data_folder, uuid.uuid4().hex)
 
     @property

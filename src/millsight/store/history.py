@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import ColumnElement, Integer, Row, Select, Table, case, cast, func, or_, select
 
@@ -81,11 +81,11 @@ class TrendPoint:
     blind: bool
 
     @classmethod
-    def of(cls, at_s: float, measurement: Measurement) -> "TrendPoint":
+    def of(cls, at_s: float, measurement: Measurement) -> TrendPoint:
         return cls(at_s, measurement.error_mm, measurement.error_mm, measurement.status.blind)
 
 
-Record = TypeVar("Record", Pass, Alarm, Slab, Change, Setup)
+type Record = Pass | Alarm | Slab | Change | Setup
 
 TABLES: dict[type, Table] = {
     Pass: schema.passes,
@@ -97,9 +97,9 @@ TABLES: dict[type, Table] = {
 SEARCHED = ("coil", "camera", "subject", "source", "message", "slab", "who", "what")
 
 
-def find(
-    database: Database, record: type[Record], search: Search, limit: int, *conditions: ColumnElement[bool]
-) -> list[Record]:
+def find[R: Record](
+    database: Database, record: type[R], search: Search, limit: int, *conditions: ColumnElement[bool]
+) -> list[R]:
     """Newest first. The text may be any part of a name, in either case."""
     query = _matching(record, search).where(*conditions).order_by(TABLES[record].c.at_s.desc())
     with database.transaction() as connection:
@@ -113,7 +113,7 @@ def every(
     return _streamed(database, _matching(record, search).where(*conditions).order_by(TABLES[record].c.at_s))
 
 
-def get(database: Database, record: type[Record], key: str) -> Record:
+def get[R: Record](database: Database, record: type[R], key: str) -> R:
     with database.transaction() as connection:
         row = connection.execute(select(*_columns(record)).where(TABLES[record].c.id == key)).first()
     if row is None:
@@ -152,11 +152,11 @@ def _streamed(database: Database, query: Select[Any]) -> Iterator[Row[Any]]:
         yield from connection.execute(query.execution_options(yield_per=ROWS_AT_ONCE))
 
 
-def _columns(record: type[Record]) -> list[ColumnElement[Any]]:
+def _columns[R: Record](record: type[R]) -> list[ColumnElement[Any]]:
     return [TABLES[record].c[name] for name in record.__dataclass_fields__]
 
 
-def _matching(record: type[Record], search: Search) -> Select[Any]:
+def _matching[R: Record](record: type[R], search: Search) -> Select[Any]:
     table = TABLES[record]
     query = select(*_columns(record)).where(table.c.at_s >= search.since_s, table.c.at_s < search.until_s)
     if text := search.text.strip():

@@ -31,7 +31,7 @@ class Area:
     length_mm: float
     width_mm: float
 
-    def overlap_mm2(self, other: "Area | Patch") -> float:
+    def overlap_mm2(self, other: Area | Patch) -> float:
         along = min(self.along_mm + self.length_mm, other.along_mm + other.length_mm)
         across = min(self.across_mm + self.width_mm, other.across_mm + other.width_mm)
         along -= max(self.along_mm, other.along_mm)

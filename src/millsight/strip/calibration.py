@@ -67,7 +67,10 @@ def _turns(points: Sequence[Point], place: str) -> np.ndarray:
     turns = []
     for a, b, c in itertools.combinations(np.array(points, float), 3):
         twice_area = np.linalg.det([b - a, c - a])
-        if abs(twice_area) <= MIN_TRIANGLE_HEIGHT * max(map(math.dist, (a, b, c), (b, c, a))) ** 2:
+        if (
+            abs(twice_area)
+            <= MIN_TRIANGLE_HEIGHT * max(map(math.dist, (a, b, c), (b, c, a), strict=True)) ** 2
+        ):
             raise ConfigError(f"three of the four points are on a line in the {place}: spread them out")
         turns.append(twice_area > 0)
     return np.array(turns)

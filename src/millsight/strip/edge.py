@@ -45,7 +45,7 @@ class Evidence:
     dissent: float
     """Marks off the line, as a share of those on it."""
 
-    def reaches(self, needed: "Evidence") -> bool:
+    def reaches(self, needed: Evidence) -> bool:
         return (
             self.belief >= needed.belief and self.support >= needed.support and self.dissent <= needed.dissent
         )

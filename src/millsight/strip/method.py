@@ -28,7 +28,7 @@ class Region:
             crop = crop.swapaxes(0, 1)
         return crop[::-1] if self._flipped else crop
 
-    def edge(self, row: float, slope: float = 0.0, sigma_px: float | None = None) -> "Edge":
+    def edge(self, row: float, slope: float = 0.0, sigma_px: float | None = None) -> Edge:
         """The edge that crosses the middle of the upright view at `row`, in the picture's terms."""
         box = self.box
         start, end = (box.y, box.bottom) if self.strip_side.horizontal else (box.x, box.right)

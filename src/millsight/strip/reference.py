@@ -73,7 +73,7 @@ class Reference:
     def register(self, picture: Picture) -> Registration | None:
         """None if too little of the fixed scene can be seen."""
         self.study()
-        pose = np.array([*self._coarse_shift(picture), self._turn_rad])
+        pose: Floats = np.array([*self._coarse_shift(picture), self._turn_rad])
         usable = self._trust[self._chosen] >= PROVEN
         for _ in range(4):
             matches = self._patches.match(picture, self._motion @ pose)
@@ -133,7 +133,7 @@ class Reference:
     def _judge(self, matches: Matches, pose: Floats) -> None:
         """Trust other patches as far as they move with `reference_roi`: rolls, guides and captions do not."""
         known = self._backdrop.in_reference[self._chosen]
-        if (matches.matched & known).sum() < min(MIN_MATCHES, known.sum()):
+        if (matches.matched & known).sum() < min(MIN_MATCHES, int(known.sum())):
             return
         pose, covariance, _ = self._fit(matches, matches.weights * known[:, None], pose)
         doubt = ((self._design @ covariance) * self._design).sum(1) + 1 / (matches.weights.ravel() + 1e-9)

@@ -76,7 +76,7 @@ class Backbone(nn.Module):
         try:
             weights = load_file(path)
             self._assemble(weights)
-        except (SafetensorError, KeyError, OSError):
+        except SafetensorError, KeyError, OSError:
             raise InputError(f"{path}: not the {WEIGHTS} of {REPOSITORY}") from None
 
     def _assemble(self, weights: dict[str, Tensor]) -> None:

@@ -62,7 +62,7 @@ def fill_bank(frames: Sequence[Surveyed], backbone: Backbone, seed: int) -> tupl
         if kept:
             distances = _Lookup(np.concatenate(kept))(torch.from_numpy(features)).numpy()
             if each.frame.group not in met or len(met) == 1:
-                strangers.append(smoothed(distances.reshape(grid.shape[:2])).max())
+                strangers.append(float(smoothed(distances.reshape(grid.shape[:2])).max()))
         met.add(each.frame.group)
         chances = distances.astype(np.float64) ** RARITY_POWER
         count = min(BANK_PATCHES // len(views), len(features))
@@ -76,7 +76,7 @@ def fill_bank(frames: Sequence[Surveyed], backbone: Backbone, seed: int) -> tupl
 
 def _views(frames: Sequence[Surveyed], random: Generator) -> list[tuple[Surveyed, bool]]:
     """Frames, and whether to mirror them. Groups come whole, so the first of each is new to the bank."""
-    shuffled = [frames[number] for number in random.permutation(len(frames))]
+    shuffled = [frames[number] for number in random.permutation(len(frames)).tolist()]
     views = [(each, mirrored) for mirrored in (False, True) for each in shuffled][:MOST_VIEWS]
     turn = {each.frame.group: random.random() for each in frames}
     return sorted(views, key=lambda view: turn[view[0].frame.group])

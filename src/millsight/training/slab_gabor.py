@@ -1,7 +1,6 @@
 """Training `gabor-svm`: candidates from every frame, a search over C and sigma, and operating points."""
 
 import itertools
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from skl2onnx import to_onnx
+from onnx import TensorProto, helper
 from sklearn.metrics import average_precision_score
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -38,6 +37,7 @@ MOST_HARMLESS = 4000
 """The SVM is fitted on no more harmless candidates than this, drawn at random, as its cost is quadratic."""
 
 PARITY_TOLERANCE = 1e-2
+ML_DOMAIN = "ai.onnx.ml"
 
 FAULT, HARMLESS, NEITHER = 1, 0, -1
 """A candidate is neither if it lies on a fault that a larger one stands for."""
@@ -222,10 +222,33 @@ def _worst(scores: Scores, table: _Table, rows: NDArray[np.bool_], frames: int) 
 
 
 def _exported(svm: Pipeline, features: NDArray[np.float32], manifest: dict[str, Any]) -> Model:
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):
-        graph = to_onnx(svm, features[:1], name=GRAPH, options={SVC: {"raw_scores": True, "zipmap": False}})
-    graph.opset_import.sort(key=lambda opset: opset.domain)  # skl2onnx's order differs from run to run.
-    model = Model(METHOD, manifest, {GRAPH: graph.SerializeToString()})
+    model = Model(METHOD, manifest, {GRAPH: _graph(*svm.named_steps.values())})
     if not np.allclose(decisions(model, features), svm.decision_function(features), atol=PARITY_TOLERANCE):
         raise MillsightError("the exported model does not score as the trained one did")
     return model
+
+
+def _graph(scaler: StandardScaler, svm: SVC) -> bytes:
+    """As ONNX's own two operators. The second score is the decision value."""
+    operator = partial(helper.make_node, domain=ML_DOMAIN)
+    nodes = [
+        operator("Scaler", ["input"], ["scaled"], offset=scaler.mean_, scale=1 / scaler.scale_),
+        operator(
+            "SVMClassifier",
+            ["scaled"],
+            ["label", "scores"],
+            classlabels_ints=[FAULT, HARMLESS],
+            kernel_type="RBF",
+            kernel_params=[svm.gamma, 0.0, 0.0],
+            support_vectors=svm.support_vectors_.ravel(),
+            vectors_per_class=svm.n_support_,
+            coefficients=svm.dual_coef_[0],
+            rho=svm.intercept_,
+        ),
+    ]
+    rows = helper.make_tensor_value_info("input", TensorProto.FLOAT, [None, svm.n_features_in_])
+    labels = helper.make_tensor_value_info("label", TensorProto.INT64, [None])
+    scores = helper.make_tensor_value_info("scores", TensorProto.FLOAT, [None, 2])
+    graph = helper.make_graph(nodes, GRAPH, [rows], [labels, scores])
+    model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid(ML_DOMAIN, 1)])
+    return model.SerializeToString()

@@ -73,7 +73,7 @@ def fit(network: FaultNet, sheets: Sequence[Sheet], effort: Effort, seed: int, d
     crops = Crops(sheets, random, effort.invention)
     network.to(device, memory_format=torch.channels_last)
     optimiser = Optimiser(network)
-    unseen = cycle(random.permutation(len(sheets)))
+    unseen = cycle(random.permutation(len(sheets)).tolist())
     for step in progress(range(effort.steps), "training"):
         if step % REVIEW_STEPS == WARM_UP_STEPS:
             crops.mistakes = _worst({sheet: review(network, sheet) for sheet in _some(sheets, unseen)})

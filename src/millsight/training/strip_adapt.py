@@ -67,7 +67,7 @@ class Score:
     def error_px(self) -> float:
         return math.hypot(self.scatter_px, self.disturbed_px)
 
-    def beats(self, other: "Score") -> bool:
+    def beats(self, other: Score) -> bool:
         error, answered = self.error_px / other.error_px - 1, self.answered - other.answered
         no_worse = error < GAIN and answered > -ANSWERED_GAIN and self.false_edges <= other.false_edges
         return no_worse and (error < -GAIN or answered > ANSWERED_GAIN)

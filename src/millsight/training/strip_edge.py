@@ -37,7 +37,7 @@ def train(
     regions = edge_regions(settings)
     wanted = steps * CAMERA_LESSONS_PER_STEP
     lessons = []
-    for number in progress(rng.permutation(len(stills))[:wanted], "Reading stills"):
+    for number in progress(rng.permutation(len(stills))[:wanted].tolist(), "Reading stills"):
         picture, mask = stills[number].picture(), stills[number].strip_mask()
         for region in regions:
             edge = true_edge(mask, region)

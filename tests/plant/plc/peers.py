@@ -114,7 +114,9 @@ class OpcUaPlc:
         self._types = {path: ua.VariantType[name] for path, name in variables.items()}
         for path, kind in self._types.items():
             first = ua.Variant(ua.get_default_value(kind), kind)
-            node = await self._server.nodes.objects.add_variable(self._id(path), path, first)
+            node = await self._server.nodes.objects.add_variable_with_id(
+                self._id(path), ua.QualifiedName(path), first
+            )
             await node.set_writable("locked" not in path)
         self._server.subscribe_server_callback(CallbackType.PostWrite, self._wrote)
 

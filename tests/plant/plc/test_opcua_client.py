@@ -1,11 +1,9 @@
-import asyncio
 import itertools
 import math
 from contextlib import closing
 
 import pytest
-from asyncua import Client, ua
-from wait_for2 import CancelledWithResultError
+from asyncua import ua
 
 from millsight.plant.plc.links import check_links
 from tests.plant.plc.peers import HOST, Cable, OpcUaPlc, plant, publish, result_variables, running, until
@@ -91,23 +89,6 @@ def test_a_silent_plc_is_given_up_for_a_fresh_client(plc):
         cable.plugged.set()
         until(lambda: beating(plc, tags, 1500))
         assert cable.connections > 1
-
-
-def test_an_answer_that_comes_just_as_the_time_is_up_does_not_end_the_link(plc, monkeypatch):
-    read, requests = Client.read_attributes, itertools.count()
-
-    async def racing(client, nodes):
-        if next(requests) > 0:
-            return await read(client, nodes)
-        try:
-            await asyncio.Event().wait()
-        except asyncio.CancelledError:
-            # What asyncua raises when the answer and the deadline meet in one turn of the loop.
-            raise CancelledWithResultError(b"", False) from None
-
-    monkeypatch.setattr(Client, "read_attributes", racing)
-    with running(**tables(plc.port)) as (_, tags):
-        until(lambda: beating(plc, tags, 1250))
 
 
 @pytest.mark.parametrize(

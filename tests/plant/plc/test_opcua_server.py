@@ -20,7 +20,11 @@ def served():
         running(opcua={"port": 0}, signals=signals) as (links, tags),
         Client(f"opc.tcp://{HOST}:{links.ports['opcua']}", timeout=30) as client,
     ):
-        yield SimpleNamespace(tags=tags, client=client, node=lambda path: client.get_node(f"ns=2;s={path}"))
+        yield SimpleNamespace(
+            tags=tags,
+            client=client,
+            node=lambda path: client.get_node(ua.NodeId.from_string(f"ns=2;s={path}")),
+        )
 
 
 @pytest.fixture(scope="module")
@@ -49,10 +53,10 @@ def secured_url(identity):
 
 
 def test_nodes_can_be_browsed_and_have_types_and_units(served):
-    node = served.client.nodes.objects.get_child(["2:F2", "2:error_mm"])
+    node = served.client.nodes.objects.get_child_from_string("2:F2/2:error_mm")
     assert node.nodeid.to_string() == "ns=2;s=F2.error_mm"
     assert node.read_data_type_as_variant_type() is ua.VariantType.Float
-    unit = node.get_child("0:EngineeringUnits").read_value()
+    unit = node.get_child_from_string("0:EngineeringUnits").read_value()
     assert (unit.DisplayName.Text, unit.UnitId) == ("mm", 5066068)
     assert served.node("scarfer.top.status").read_data_type_as_variant_type() is ua.VariantType.UInt16
 
@@ -90,7 +94,10 @@ def test_a_client_writes_signals_of_the_right_type_and_nothing_else(served):
         return served.tags.strip_signals("F2") == StandSignals(descaler=True, width_mm=1250.0)
 
     until(heard)
-    served.node("F2.descaler").write_value([False, False], ua.VariantType.Boolean)
+    with pytest.raises(ua.uaerrors.BadTypeMismatch):
+        served.node("F2.descaler").write_value([False, False], ua.VariantType.Boolean)
+    unknown = ua.DataValue(StatusCode=ua.StatusCode(ua.StatusCodes.BadSensorFailure))
+    served.node("F2.descaler").write_attribute(ua.AttributeIds.Value, unknown)
     until(lambda: served.tags.strip_signals("F2").stale)
     assert served.node("F2.width_mm").read_value() == 1250.0
 

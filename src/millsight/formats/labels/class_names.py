@@ -67,5 +67,5 @@ def _yaml_names(path: Path) -> dict[int, str]:
             else enumerate([names] if isinstance(names, str) else names)
         )
         return {int(number): name.strip() for number, name in pairs}
-    except (yaml.YAMLError, AttributeError, ValueError, RecursionError):
+    except yaml.YAMLError, AttributeError, ValueError, RecursionError:
         raise InputError(f"{path}: not valid YAML with a list of class names under names") from None

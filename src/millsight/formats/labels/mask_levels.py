@@ -40,7 +40,7 @@ class Painted(Mark):
     """The pixels of a mask file that have one of some levels."""
 
     path: Path
-    levels: NDArray[np.int32]
+    levels: NDArray[np.integer]
 
     def draw(self, mask: Mask) -> None:
         with open_image(self.path) as image:

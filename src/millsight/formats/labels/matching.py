@@ -24,7 +24,7 @@ class Frames:
             for start in range(len(parts)):
                 self._by_ending[parts[start:]].append(path)
 
-    def find(self, name: str, source: Path, base: Path | None = None) -> "Hit | None":
+    def find(self, name: str, source: Path, base: Path | None = None) -> Hit | None:
         """What a name in `source` points to. The folders of `source` below `base` are part of the name."""
         *stated, file = re.split(r"[\\/]", name.strip())
         above = source.absolute().parent

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,10 +27,7 @@ class Grouped(Protocol):
     def classes(self) -> Sequence[str]: ...
 
 
-T = TypeVar("T", bound=Grouped)
-
-
-def split(items: Sequence[T], held_out: float, seed: int) -> tuple[list[T], list[T]]:
+def split[T: Grouped](items: Sequence[T], held_out: float, seed: int) -> tuple[list[T], list[T]]:
     """(training, held out), with about the share `held_out` of each class held out."""
     groups, names, counts = _tally(items)
     sides = _deal(counts, np.array([1 - held_out, held_out]), seed)
@@ -44,7 +41,7 @@ def split(items: Sequence[T], held_out: float, seed: int) -> tuple[list[T], list
     return training, testing
 
 
-def folds(items: Sequence[T], count: int, seed: int) -> list[list[T]]:
+def folds[T: Grouped](items: Sequence[T], count: int, seed: int) -> list[list[T]]:
     """Parts to hold out in turn: `count` of them, or fewer if the groups are too few."""
     groups, _, counts = _tally(items)
     count = min(count, len(counts))
@@ -106,5 +103,5 @@ def _deal(counts: NDArray[np.float64], shares: NDArray[np.float64], seed: int) -
     return next(parts for cost, parts in deals if cost <= best + 1e-4 * counts.shape[1])
 
 
-def _parts(items: Sequence[T], parts: NDArray[np.intp], count: int) -> list[list[T]]:
+def _parts[T: Grouped](items: Sequence[T], parts: NDArray[np.intp], count: int) -> list[list[T]]:
     return [[item for item, own in zip(items, parts, strict=True) if own == part] for part in range(count)]

@@ -36,7 +36,7 @@ class SignalLog:
         """The times of the first and last rows, on the video's clock."""
         return self.first_s - self.offset_s, self.last_s - self.offset_s
 
-    def shifted(self, offset_s: float) -> "SignalLog":
+    def shifted(self, offset_s: float) -> SignalLog:
         """The same log with another offset."""
         return replace(self, offset_s=offset_s)
 

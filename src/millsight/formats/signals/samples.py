@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar, get_args
+from typing import get_args
 
 import polars as pl
 
@@ -12,8 +12,6 @@ from millsight.formats.signals.settings import Gate, SignalLogSettings
 from millsight.formats.signals.times import Times
 from millsight.formats.signals.tracks import Track
 from millsight.formats.text_tables import Table, column_key
-
-T = TypeVar("T")
 
 GATES: tuple[str, ...] = get_args(Gate)
 SIGNALS = (*GATES, "coil_id", "width_mm", "speed_m_s")
@@ -54,7 +52,7 @@ class Samples:
         return 1 - numbers if name in self.settings.inverted else numbers
 
 
-def find_signals(
+def find_signals[T](
     table: Table, settings: SignalLogSettings, find: Callable[[str], T | None], present: Sequence[str]
 ) -> dict[str, T]:
     """Where each signal is. `find` looks one name up, and `present` lists the names in the log."""

@@ -32,7 +32,7 @@ class Track:
     values: Floats
 
     @classmethod
-    def of(cls, times_s: Floats, values: Floats, silences: Floats) -> "Track":
+    def of(cls, times_s: Floats, values: Floats, silences: Floats) -> Track:
         """From samples in time order. The value is unknown within each (start, end) of `silences`."""
         track = cls(times_s, values)._changes()
         edges_s = np.append(-np.inf, np.sort(silences[np.isfinite(silences)]))
@@ -46,7 +46,7 @@ class Track:
     def at(self, times_s: Floats | float) -> Floats:
         return self.values[self.times_s.searchsorted(times_s, "right") - 1]
 
-    def _changes(self) -> "Track":
+    def _changes(self) -> Track:
         now, before = self.values[1:], self.values[:-1]
         changed = np.ones(len(self.values), bool)
         changed[1:] = (now != before) & ~(np.isnan(now) & np.isnan(before))

@@ -26,5 +26,5 @@ class Gap:
     slab: str | None = None
 
 
-Frames = Generator[LiveFrame | Gap | None, None, None]
+Frames = Generator[LiveFrame | Gap | None]
 """A source yields None while it waits, to show that it has not hung, and raises InputError when it fails."""

@@ -6,8 +6,8 @@ import logging
 import os
 import threading
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Self
 
 from snap7.error import S7Error
@@ -123,7 +123,7 @@ class Links:
         while True:
             last, next_cycle = self._stopping.is_set(), self._loop.time() + CYCLE_S
             self._published[name].clear()
-            async with _within(None if name in SERVERS else ANSWER_S):
+            async with asyncio.timeout(None if name in SERVERS else ANSWER_S):
                 await link.write_results(self._tags.blocks)
                 await link.read_signals()
                 self._report(name, None)
@@ -157,7 +157,7 @@ def check_links(settings: PlcSettings, tags: LiveTags) -> dict[str, str | None]:
             await _open(name, link)
             deadline = time.monotonic() + CHECK_HEARTBEAT_S + settings.signals.timeout_s
             while link.signalled:
-                async with _within(CONNECT_S):
+                async with asyncio.timeout(CONNECT_S):
                     await link.read_signals()
                 if not (problem := tags.signal_problem()) or time.monotonic() > deadline:
                     return problem
@@ -185,26 +185,14 @@ def _new_link(name: str, settings: PlcSettings, tags: LiveTags) -> Link:
 
 
 async def _open(name: str, link: Link) -> int | None:
-    async with _within(None if name in SERVERS else CONNECT_S):
+    async with asyncio.timeout(None if name in SERVERS else CONNECT_S):
         return await link.open()
 
 
 async def _close(link: Link) -> None:
     with suppress(Exception):
-        async with _within(ANSWER_S):
+        async with asyncio.timeout(ANSWER_S):
             await link.close()
-
-
-@asynccontextmanager
-async def _within(seconds: float | None) -> AsyncIterator[None]:
-    """`asyncio.timeout`, which alone lets asyncua's own kind of cancellation through to end the task."""
-    try:
-        async with asyncio.timeout(seconds):
-            yield
-    except asyncio.CancelledError:
-        if (task := asyncio.current_task()) and task.cancelling():
-            raise
-        raise TimeoutError from None
 
 
 def _describe(name: str, settings: PlcSettings, error: BaseException) -> str:

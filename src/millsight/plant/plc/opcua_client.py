@@ -82,7 +82,7 @@ class OpcUaClient(Link):
                 values.append(ua.DataValue(ua.Variant(tag.filled(results.get(tag.name)), node_type), None))
         if not nodes:
             return
-        answers = await self._client.write_values(nodes, values, raise_on_partial_error=False)
+        answers = await self._client.try_write_data_values(nodes, values)
         for node, answer in zip(nodes, answers, strict=True):
             if not answer.is_good():
                 raise LinkError(f"the PLC refused a write to {node.nodeid.to_string()}: {answer.name}")
@@ -131,7 +131,7 @@ class OpcUaClient(Link):
         pattern = self.settings.node.replace("{tag}", tag.name).replace("{block}", block.name)
         name = self.settings.nodes.get(block.path(tag), pattern)
         try:
-            node = self._client.get_node(name)
+            node = self._client.get_node(ua.NodeId.from_string(name))
             node_type = await node.read_data_type_as_variant_type()
         except (ua.UaStatusCodeError, ua.UaStringParsingError) as error:
             raise LinkError(f"{name}, for {block.path(tag)}: {error}") from None

@@ -59,5 +59,5 @@ async def _read(load: Any, path: Path, what: str) -> Any:
         return await load(path)
     except OSError as error:
         raise LinkError(f"{path}: {error.strerror}") from None
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise LinkError(f"{path} is not a {what} in the format that its name says, .pem or .der") from None

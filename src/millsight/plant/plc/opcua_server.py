@@ -47,7 +47,7 @@ class OpcUaServer(Link):
     _nodes: dict[Block, dict[str, ua.NodeId]] = field(default_factory=dict, init=False)
     _shown: dict[tuple[Block, str], Value | None] = field(default_factory=dict, init=False)
 
-    async def open(self) -> int:
+    async def open(self) -> int | None:
         server, host = self._server, self.settings.host
         require_free(host, self.settings.port)
         credentials = await read_credentials(self.settings)
@@ -99,12 +99,16 @@ class OpcUaServer(Link):
         await self._server.write_attribute_value(node, shown)
 
     async def _add_block(self, block: Block, namespace: int) -> None:
-        parent = await self._server.nodes.objects.add_object(*_names(block.name, block.name, namespace))
+        parent = await self._server.nodes.objects.add_object_with_id(
+            *_names(block.name, block.name, namespace)
+        )
         signals = block.signals if block in self.signalled else ()
         self._nodes[block] = {}
         for tag in (*block.kind.results.tags, *signals):
-            node = await parent.add_variable(*_names(block.path(tag), tag.name, namespace), typed(tag, None))
-            description = ua.DataValue(ua.Variant(ua.LocalizedText(tag.meaning)))
+            node = await parent.add_variable_with_id(
+                *_names(block.path(tag), tag.name, namespace), typed(tag, None)
+            )
+            description = ua.DataValue.from_python(ua.LocalizedText(tag.meaning))
             await node.write_attribute(ua.AttributeIds.Description, description)
             await node.set_writable(tag in signals)
             if tag.unit:
@@ -126,6 +130,9 @@ async def _add_unit(node: Node, unit: str) -> None:
         ua.LocalizedText(description),
     )
     node_id = ua.NodeId(ua.String(f"{node.nodeid.Identifier!s}.EngineeringUnits"), node.nodeid.NamespaceIndex)
-    await node.add_property(
-        node_id, ua.QualifiedName("EngineeringUnits"), information, datatype=ua.ObjectIds.EUInformation
+    await node.add_property_with_id(
+        node_id,
+        ua.QualifiedName("EngineeringUnits"),
+        ua.Variant.from_python(information),
+        ua.NodeId(ua.Int32(ua.ObjectIds.EUInformation)),
     )

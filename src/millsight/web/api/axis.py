@@ -14,6 +14,6 @@ class Axis:
     limits: Limits
 
     @classmethod
-    def of(cls, settings: StripSettings) -> "Axis":
+    def of(cls, settings: StripSettings) -> Axis:
         sign = settings.operator_sign if settings.operator_side else None
         return cls(sign, settings.operator_side, settings.limits)
