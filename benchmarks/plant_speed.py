@@ -1,12 +1,13 @@
 """From a frame to the PLC, with one camera and with the load that two cores must hold."""
 
 import bisect
+import subprocess
+import sys
 import time
 from contextlib import closing
 from itertools import pairwise
 
 import numpy as np
-import psutil
 
 from benchmarks.measuring import table
 from benchmarks.plant_rig import Mill, Poller, Reading, SlabTraffic, running_mill
@@ -17,6 +18,16 @@ POLL_S, PLC_CYCLE_S = 0.001, 0.01
 STEP_MM = 5.0
 ALONE_S = 30.0
 SLABS = 4
+SLEEPER = """
+import select, time
+longest_s, ended = 0, False
+while not ended:
+    due = time.monotonic() + 0.01
+    ended = select.select([0], [], [], 0.01)[0]
+    longest_s = max(longest_s, time.monotonic() - due)
+print(longest_s)
+"""
+"""The longest that a process with no work oversleeps. A virtual machine's host may stop all its cores."""
 
 
 def run() -> str:
@@ -45,14 +56,14 @@ def _watch(mill: Mill, poll_s: float, going) -> dict[str, str]:
     camera, readings = mill.strips["F1"], []
     dropped, measured, first = _dropped(mill), -_frames(mill), len(camera.sent)
     cpu_s, started_at = mill.cpu_s(), time.monotonic()
-    psutil.cpu_times_percent()
+    sleeper = subprocess.Popen([sys.executable, "-c", SLEEPER], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     with closing(Poller(mill.service.ports["modbus"])) as poller:
         while going():
             camera.clip = clip(STEP_MM) if len(camera.sent) // GOP % 2 else clip()
             readings.append(poller.read())
             time.sleep(poll_s)
     cores = (mill.cpu_s() - cpu_s) / (time.monotonic() - started_at)
-    stolen = getattr(psutil.cpu_times_percent(), "steal", 0)
+    pause_ms = 1000 * float(sleeper.communicate()[0])
     # `age_ms` is rounded down, and was worked out at some time during the request.
     to_plc_ms = [
         now.age_ms + 0.5 + 1000 * (now.read_at - now.asked_at)
@@ -73,7 +84,7 @@ def _watch(mill: Mill, poll_s: float, going) -> dict[str, str]:
         "Readings that said `no_data`": f"{sum(r.status == 0 for r in readings)} of {len(readings)}",
         "Cores that the service used": f"{cores:.2f}",
         "Its memory, MB": f"{memory_mb:.0f}",
-        "Processor time that the virtual machine's host withheld": f"{stolen:.0f}%",
+        "The machine's longest pause, ms": f"{pause_ms:.0f}",
     }
 
 

@@ -60,7 +60,8 @@ def fill(folder: Path, days: int, settings: StoreSettings = KEEP_ALL) -> None:
                 rows["slabs"].append(last_slab | review)
                 for number, mark in enumerate(marks[:MARKS_A_SLAB], 1):
                     decision = "confirmed" if reviewed and mark["origin"] == "found" else None
-                    rows["faults"].append(mark | {"slab_id": key, "number": number, "decision": decision})
+                    own = {"slab_id": key, "number": number, "score": mark["score"] * rng.uniform(0.98, 1)}
+                    rows["faults"].append(mark | own | {"decision": decision})
             with store.database.transaction() as connection:
                 for table, table_rows in rows.items():
                     connection.execute(insert(schema.metadata.tables[table]), table_rows)

@@ -89,10 +89,13 @@ def fault_scores(frames: Sequence[ScoredFrame]) -> tuple[Scores, list[str], Scor
             continue
         judged = frame.result.verdict is not FrameVerdict.NOT_INSPECTED
         candidates = frame.result.candidates if judged else ()
+        true: set[int] = set()
         for fault in frame.truth:
-            best.append(max((c.score for c in candidates if finds(c.box, fault.box)), default=0.0))
+            finders = {n: c.score for n, c in enumerate(candidates) if finds(c.box, fault.box)}
+            true.update(finders)
+            best.append(max(finders.values(), default=0.0))
             kinds.append(fault.kind)
-        false += [c.score for c in candidates if not any(finds(c.box, fault.box) for fault in frame.truth)]
+        false += [c.score for n, c in enumerate(candidates) if n not in true]
     return np.array(best), kinds, np.array(false)
 
 

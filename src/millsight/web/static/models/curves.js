@@ -5,11 +5,21 @@ import { colour, remPx } from "../dom.js";
 
 const COLOURS = ["ink", "other"];
 
-/** The counts that `threshold` would give. */
-export function at(curve, threshold) {
-  const index = curve.thresholds.findIndex((score) => score >= threshold);
+function counts(curve, index) {
   const [found, falseAlarms] = [curve.found[index] ?? 0, curve.false_alarms[index] ?? 0];
   return { found, percent: (100 * found) / (curve.faults || 1), perSlab: falseAlarms / curve.slabs };
+}
+
+/** The counts that `threshold` would give. */
+export const at = (curve, threshold) => counts(curve, curve.thresholds.findIndex((score) => score >= threshold));
+
+/** The most that is found within each of the rising `xs`. Along `line`, false alarms fall. */
+function best(line, xs) {
+  let index = line.length;
+  return xs.map((x) => {
+    while (line[index - 1]?.perSlab <= x) index--;
+    return line[index]?.percent ?? 0;
+  });
 }
 
 export class Curves {
@@ -33,13 +43,12 @@ export class Curves {
 
   /** `models` are two {curve, threshold}, either of which may lack its curve. */
   show(models) {
-    const points = models.map(({ curve }) => curve?.thresholds.map((threshold) => at(curve, threshold)));
+    const points = models.map(({ curve }) => curve?.thresholds.map((_, index) => counts(curve, index)));
     this.#dots = models.map(({ curve, threshold }) => curve && at(curve, threshold));
     const reach = Math.max(1, ...this.#dots.map((dot) => 1.5 * (dot?.perSlab ?? 0)));
     const xs = [...new Set([0, reach, ...points.flatMap((line) => line?.map((point) => point.perSlab) ?? [])])].sort((a, b) => a - b);
-    const best = (line, x) => (line ? (line.find((point) => point.perSlab <= x)?.percent ?? 0) : null);
     this.#plot.batch(() => {
-      this.#plot.setData([xs, ...points.map((line) => xs.map((x) => best(line, x)))], false);
+      this.#plot.setData([xs, ...points.map((line) => (line ? best(line, xs) : xs.map(() => null)))], false);
       this.#plot.setScale("x", { min: 0, max: reach });
     });
   }
