@@ -5,6 +5,7 @@ import socket
 import statistics
 import threading
 from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -23,7 +24,7 @@ PAGES = {
     "Slabs, to the list and the map": ("/slabs", ".face .mark"),
     "Slabs, to a fault's pixels": ("/slabs", "#zoom .mark"),
     "Models, to the curve": ("/models", "#basis:not(:empty)"),
-    "History, to the last pass and its trend": ("/history?text=F1", "#measurements[href]"),
+    "History, to the last pass and its trend": ("/history?text=F1&until_s={filled}", "#measurements[href]"),
     "History, a coil that is not there": ("/history?text=none", "#list .empty"),
     "History, to an alarm's clip": ("/history?kind=alarms&id=clip", "#replay img[src]"),
     "History, changes": ("/history?kind=changes", "#list > *"),
@@ -90,7 +91,7 @@ def requests_of(web: httpx.Client) -> dict[str, Callable[[], httpx.Response]]:
     def get(path: str, **query: object) -> Callable[[], httpx.Response]:
         return partial(web.get, f"/api/{path}", params=query)
 
-    (last,) = web.get("/api/passes", params={"text": "F1", "limit": 2}).json()[1:]
+    last = _last_whole_pass(web)
     one_pass = {"since_s": last["at_s"], "until_s": last["at_s"] + PASS_S}
     slab = web.get("/api/slabs/last").json()
     fault = next(mark for mark in slab["marks"] if mark["number"] == 1)
@@ -121,6 +122,11 @@ def requests_of(web: httpx.Client) -> dict[str, Callable[[], httpx.Response]]:
     }
 
 
+def _last_whole_pass(web: httpx.Client) -> dict:
+    """The live camera adds a short pass at each run, which has no coil."""
+    return next(row for row in web.get("/api/passes", params={"text": "F1"}).json() if row["coil"])
+
+
 def _bare_ms(size: int) -> float:
     """The same client, and a socket that answers with as many ready bytes."""
     answer = b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % size + bytes(size)
@@ -138,6 +144,8 @@ def _bare_ms(size: int) -> float:
 
 def _page_ms(page: Page, service: Service, path: str, selector: str) -> tuple[int, int]:
     """The first visit, with nothing in the browser's cache, and the usual one."""
+    filled = datetime.fromtimestamp(_last_whole_pass(service.web)["at_s"] + PASS_S)
+    path = path.format(filled=filled.isoformat(timespec="minutes"))
     page.add_init_script(f"({TIME_OF})({selector!r})")
     times_ms = []
     for _ in range(6):

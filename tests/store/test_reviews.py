@@ -48,12 +48,14 @@ def exported(store):
     }
 
 
-def test_a_place_on_the_map_shows_its_own_pixels_under_a_mirrored_camera(store):
+@pytest.mark.parametrize("side_px", [400, 80, 40])
+def test_a_place_on_the_map_shows_its_own_pixels_under_a_mirrored_camera(store, side_px):
     key = save(store)
     view = Area(Face.TOP, 200, 300, 200, 100)
-    picture = area_picture(reviews.slab_map(store, key), SlabPictures(store.folder, key), view, 400)
-    assert picture.shape == (200, 400)
-    assert cv2.boundingRect(np.uint8(picture > 175)) == pytest.approx((180, 100, 40, 20), abs=1)
+    picture = area_picture(reviews.slab_map(store, key), SlabPictures(store.folder, key), view, side_px)
+    assert picture.shape == (side_px // 2, side_px)
+    spot = [px * side_px / 400 for px in (180, 100, 40, 20)]
+    assert cv2.boundingRect(np.uint8(picture > 175)) == pytest.approx(spot, abs=1)
 
 
 def test_an_added_fault_is_labelled_in_each_frame_that_it_crosses(store):

@@ -2,17 +2,20 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from math import ceil
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL.Image import Resampling
 
 from millsight.core.geometry import Box, Picture
-from millsight.formats.images import read_image
+from millsight.formats.images import open_image
 from millsight.slab.results import Patch
 from millsight.store.database import NotFound
 from millsight.store.evidence import SlabPictures, StoredFrame
 from millsight.store.reviews import Area, SlabMap
+
+EMPTY = -1
 
 
 def camera_box(slab: SlabMap, patch: Patch, area: Area | Patch) -> Box:
@@ -35,25 +38,31 @@ def area_picture(slab: SlabMap, pictures: SlabPictures, area: Area, side_px: int
         raise NotFound("this slab's frames are no longer kept")
     px_per_mm = side_px / max(area.width_mm, area.length_mm)
     across_px, along_px = (max(round(px_per_mm * mm), 1) for mm in (area.width_mm, area.length_mm))
-    canvas = np.zeros((across_px, along_px), np.uint8)
-    # Where cameras overlap, the one that saw most is drawn last.
-    for patch in sorted(filter(area.overlap_mm2, slab.seen), key=area.overlap_mm2):
-        wanted = camera_box(slab, patch, area)
-        rows = np.full((along_px, across_px), -1, np.int16)
+    canvas = np.full((along_px, across_px), EMPTY, np.int16)
+    # Where cameras overlap, the one that saw most is drawn first, and stays.
+    for patch in sorted(filter(area.overlap_mm2, slab.seen), key=area.overlap_mm2)[::-1]:
+        as_seen = canvas[:, ::-1] if slab.camera(patch.camera).mirrored else canvas
+        draw = partial(_draw, as_seen, camera_box(slab, patch, area))
         with ThreadPoolExecutor() as threads:
-            list(threads.map(partial(_draw, rows, wanted), pictures.frames(patch.camera)))
-        turned = rows.T[::-1] if slab.camera(patch.camera).mirrored else rows.T
-        np.copyto(canvas, turned, casting="unsafe", where=turned >= 0)
-    return canvas
+            list(threads.map(draw, pictures.frames(patch.camera)))
+    return canvas.T.clip(0).astype(np.uint8, order="C")
 
 
 def _draw(canvas: NDArray[np.int16], wanted: Box, frame: StoredFrame) -> None:
-    """Draw the part of `frame` that lies in `wanted`, which the whole of `canvas` shows."""
-    if part := frame.box.intersection(wanted):
-        x_scale, y_scale = canvas.shape[1] / wanted.width, len(canvas) / wanted.height
-        left, right = (round((x - wanted.x) * x_scale) for x in (part.x, part.right))
-        top, bottom = (round((y - wanted.y) * y_scale) for y in (part.y, part.bottom))
-        if left < right and top < bottom:
-            pixels = frame.within(part).crop(read_image(frame.path, grey=True))
-            size = right - left, bottom - top
-            canvas[top:bottom, left:right] = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    """Fill what is still empty of `canvas`, which shows `wanted`, from `frame`."""
+    if not (part := frame.box.intersection(wanted)):
+        return
+    x_scale, y_scale = canvas.shape[1] / wanted.width, len(canvas) / wanted.height
+    left, right = (round((x - wanted.x) * x_scale) for x in (part.x, part.right))
+    top, bottom = (round((y - wanted.y) * y_scale) for y in (part.y, part.bottom))
+    target = canvas[top:bottom, left:right]
+    if not (empty := target == EMPTY).any():
+        return
+    with open_image(frame.path) as image:
+        # A JPEG decodes in half the time at half its size or less, which is enough for a wide view.
+        image.draft("L", (ceil(image.width * x_scale), ceil(image.height * y_scale)))
+        inside, share = frame.within(part), image.width / frame.box.width
+        corners = share * np.array([inside.x, inside.y, inside.right, inside.bottom])
+        box = np.minimum(corners, 2 * image.size).tolist()
+        pixels = image.resize((right - left, bottom - top), Resampling.BILINEAR, box)
+    np.copyto(target, np.asarray(pixels), where=empty)
