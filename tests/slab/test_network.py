@@ -116,6 +116,16 @@ def test_the_demo_model_does_not_judge_a_real_line(demo, data, name):
     assert sum(map(bool, by_look_alone)) >= 15
 
 
+def test_a_model_whose_manifest_names_no_close_look_keeps_the_scores_of_its_threshold(demo):
+    model = shipped_model("slab")
+    scoring = {name: model.manifest["scoring"][name] for name in ("reduction", "kinds")}
+    stored = open_detector(replace(model, manifest=model.manifest | {"scoring": scoring}))
+    view = View(single_frame(UNSEEN + 11)[0])
+    once, mirrored = (max(c.score for c in each.detect(view).candidates) for each in (stored, demo))
+    assert once == pytest.approx(0.514, abs=0.03)
+    assert mirrored < 0.45
+
+
 def test_other_and_damaged_models_are_refused():
     with pytest.raises(ConfigError, match="network or all-good or gabor-svm"):
         open_detector(shipped_model("strip"))

@@ -41,11 +41,22 @@ MAX_CANDIDATES = 50
 CLOSE_LOOKS, CLOSE_CELLS = 12, 16
 """So many candidates, of up to this many cells a side, are judged again at twice the resolution."""
 CLOSE_MARGIN_PX = 44
-CLOSE_WEIGHT = 0.7
-"""The close look's share in such a candidate's logit."""
 
 Plane = NDArray[np.float32]
 Reduction = Literal[1, 2, 4, 8, 16]
+
+
+class CloseLook(Settings):
+    """How a small candidate is judged again. A model's threshold holds for its own way only."""
+
+    weight: float = Field(default=0.7, gt=0, le=1)
+    """The close look's share in the candidate's logit."""
+    mirrored: bool = False
+    """Look at its mirror image too. A chance likeness, as of spatter to a fault, seldom survives that."""
+
+
+CLOSE_LOOK = CloseLook(weight=0.85, mirrored=True)
+"""What training gives a model."""
 
 
 class Scoring(Settings):
@@ -54,6 +65,7 @@ class Scoring(Settings):
     reduction: Reduction
     """The working picture is this many times smaller than the frame."""
     kinds: tuple[str, ...] = Field(min_length=1)
+    close: CloseLook = CloseLook()
 
 
 def steel_level(picture: Picture) -> float:
@@ -138,7 +150,7 @@ class NetworkDetector:
         candidates = []
         for number, (cells, peak) in enumerate(places(cropped(logits, working), fault_core)):
             if number < self._close_looks and max(cells.width, cells.height) <= CLOSE_CELLS:
-                peak += CLOSE_WEIGHT * (self._close_logit(view, cells) - peak)
+                peak += self._scoring.close.weight * (self._close_logit(view, cells) - peak)
             rows, columns = (
                 slice(a // 2, (b + 1) // 2) for a, b in ((cells.y, cells.bottom), (cells.x, cells.right))
             )
@@ -152,6 +164,11 @@ class NetworkDetector:
         place = cells.scaled(2 * CELL_PX)
         around = place.grown(CLOSE_MARGIN_PX)
         part = around.crop(closer)
-        logits = cropped(self._model.run("close", network_input(part))[0], part)
         first_cell = (-max(side, 0) // CELL_PX for side in (around.x, around.y))
-        return float(cells.scaled(2).moved(*first_cell).crop(logits).max())
+        inside = cells.scaled(2).moved(*first_cell)
+
+        def worst(way: int) -> float:
+            logits = self._model.run("close", network_input(part[:, ::way]))[0]
+            return float(inside.crop(cropped(logits, part)[:, ::way]).max())
+
+        return (worst(1) + worst(-1)) / 2 if self._scoring.close.mirrored else worst(1)

@@ -86,7 +86,8 @@ def _fitted_network(frames: Sequence[Surveyed], recipe: Recipe) -> tuple[Model, 
     clean = [each for each in frames if not each.faults]
     chosen = [each for each in frames if each.faults] + clean[:: len(clean) // MOST_CLEAN_FITTED + 1]
     torch.manual_seed(recipe.seed)
-    scoring, layers = network.Scoring(reduction=reduction, kinds=kinds), starting_layers(len(kinds), "faults")
+    scoring = network.Scoring(reduction=reduction, kinds=kinds, close=network.CLOSE_LOOK)
+    layers = starting_layers(len(kinds), "faults")
     with tempfile.TemporaryDirectory(prefix="millsight-") as shelf:
         sheets = []
         for number, each in enumerate(progress(chosen, "reducing frames")):

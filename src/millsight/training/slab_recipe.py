@@ -21,7 +21,7 @@ from millsight.formats.models import Model, write_model
 from millsight.simulate.slab import Slab
 from millsight.simulate.slab_files import simulated_frames
 from millsight.simulate.slab_surface import FRAME, MM_PER_PX
-from millsight.slab.network import Scoring
+from millsight.slab.network import CLOSE_LOOK, Scoring
 from millsight.slab.results import ScarfingKind
 from millsight.slab.settings import Face
 from millsight.slab.view import View
@@ -32,7 +32,7 @@ from millsight.training.slab_network import Effort, fit
 from millsight.training.slab_shelf import Sheet, shelve
 from millsight.training.slab_survey import survey
 
-SCORING = Scoring(reduction=4, kinds=tuple(sorted(kind.value for kind in ScarfingKind)))
+SCORING = Scoring(reduction=4, kinds=tuple(sorted(kind.value for kind in ScarfingKind)), close=CLOSE_LOOK)
 EFFORT = Effort(steps=10_000, invention=0.0)
 SLABS = 1100
 WHOLE_FRAMES = {"start": 200, "middle": 20, "edge": 20, None: 200}
