@@ -35,6 +35,13 @@ def test_the_grinding_list_runs_from_the_head_and_names_the_nearer_edge():
     assert [fault.from_edge_mm for fault in faults] == pytest.approx([40, 10], abs=1)
 
 
+@pytest.mark.parametrize(("row", "tail"), [(30, TAIL), (TAIL + 50, TAIL), (1100, 950)])
+def test_a_mark_on_the_table_before_the_head_or_after_the_tail_is_no_fault(row, tail):
+    last = Box(600, tail - 20, 20, 20)
+    result = inspect_slab(frames(face(Box(200, row, 20, 20), last, tail=tail)))
+    assert [(fault.across_mm, fault.from_head_mm) for fault in result.faults] == [(last.x, last.y - HEAD)]
+
+
 def test_cameras_that_start_at_different_times_agree_on_the_head():
     picture = face(Box(450, 600, 20, 20))
     [fault] = inspect_slab(frames(picture) | {"right": frames(np.roll(picture, 60, 0))["right"]}).faults

@@ -168,14 +168,20 @@ class SlabInspector:
         carried = 0 if track.carried is None else len(track.carried)
         picture = frame[start:stop] if track.carried is None else np.vstack([track.carried, frame[:stop]])
         result = self._judge(View(picture, track.camera.mm_per_px))
-        if result.reason is None:
+        boundary = result.boundary and result.boundary.rows(carried, len(picture))
+        if result.boundary and result.reason is None:
+            # Before the head and after the tail is the table. Carried rows alone were judged last time.
+            steel = result.boundary.box
+            on_steel = tuple(
+                c for c in result.candidates if boundary and steel.y < c.box.bottom and c.box.y < steel.bottom
+            )
+            result = replace(self._verdict(on_steel), boundary=result.boundary)
             for candidate in result.candidates:
                 # What lies in the upper half of the carried rows was seen whole in the last frame.
                 if candidate.box.bottom > carried // 2:
                     record.add_candidate(
                         candidate, picture, record.rows - carried, candidate in result.faults
                     )
-        boundary = result.boundary and result.boundary.rows(carried, len(picture))
         record.add_seen(stop - start, boundary, result.reason)
 
         track.carried = None if result.reason == SATURATED else frame[-CARRIED_ROWS:].copy()
