@@ -39,7 +39,8 @@ WHOLE_FRAMES = {"start": 200, "middle": 20, "edge": 20, None: 200}
 CLOSE_EFFORT = Effort(steps=7000, invention=0.0)
 CLOSE_SEED, CLOSE_SLABS = 2000, 900
 CLOSE_WHOLE_FRAMES = {"start": 60, None: 400}
-HELD_OUT = {"start": 20, "middle": 30, "edge": 100, None: 3000}
+HELD_OUT = {"start": 20, "middle": 30, "edge": 100, None: 12_000}
+"""Enough that several clean frames, and not one, decide the threshold."""
 SIDE_PX = 512
 EDGE_PX = 384
 
