@@ -26,6 +26,12 @@ def test_a_gap_between_clean_frames_and_faults_is_shared():
     assert 0.53 < threshold_above(clean, faults, 0.0006) < 0.7
 
 
+def test_a_few_plain_clean_frames_leave_room_for_the_rare_marks_that_they_lack():
+    clean, faults = np.linspace(0.25, 0.3, 50), np.linspace(0.95, 0.99, 6)
+    assert threshold_above(clean, faults, 0.0006) > 0.69
+    assert threshold_above(clean, faults, 0.05) == pytest.approx(0.5)
+
+
 def test_one_odd_clean_frame_does_not_blind_a_model_and_weak_faults_do_not_flood_it():
     clean = np.append(np.linspace(0.2, 0.5, 49), 0.99)
     assert useful_threshold(clean, np.array([0.6, 0.7, 0.8])) == 0.7

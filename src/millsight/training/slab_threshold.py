@@ -18,6 +18,8 @@ MOST_FALSE_ALARM_RATE = 0.1
 TAIL = 10
 """The worst clean frames, whose spacing shows how far the next ones may reach."""
 LEAST_MARGIN = 0.1
+RARE_MARK_LOGIT = 2.5
+"""What the worst harmless mark in some thousands of simulated frames scores. A few frames give no hint."""
 WEAK_FAULT = 0.05
 """The quantile of the faults' scores that the threshold stays under, if the clean frames let it."""
 
@@ -30,12 +32,13 @@ def threshold_above(clean: Scores, faults: Scores, rate: float) -> float:
     """A threshold that no more than `rate` of the clean frames reach, with room for frames to come.
 
     A few hundred frames cannot show where one in thousands will score, so their tail is carried on as
-    an exponential one, but no further than halfway to the weak faults.
+    an exponential one, at least to `RARE_MARK_LOGIT`, but no further than halfway to the weak faults.
     """
     worst = np.sort(_logits(clean))[::-1][int(rate * len(clean)) :][: TAIL + 1]
     spacing = float(np.mean(worst - worst[-1]))
     if len(faults):
-        wanted = max(worst[0] + spacing * np.log(max(1 / (rate * len(clean)), 1)), 0)
+        shortfall = max(1 / (rate * len(clean)), 1)
+        wanted = max(worst[0] + spacing * np.log(shortfall), RARE_MARK_LOGIT if shortfall > 1 else 0)
         margin = min(wanted - worst[0], (np.quantile(_logits(faults), WEAK_FAULT) - worst[0]) / 2)
     else:
         margin = spacing
