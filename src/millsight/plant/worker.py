@@ -98,11 +98,12 @@ def run_worker(name: str, service: Pipe) -> None:
         make_worker = service.receive()
         use_one_thread()  # Now that OpenCV is loaded.
         worker = make_worker(service.send)
-        if sys.platform != "win32":
-            os.nice(worker.niceness)
         capture = threading.Thread(target=worker.capture, daemon=True)
         capture.start()
         threading.Thread(target=_listen, args=(service, worker), daemon=True).start()
+        if sys.platform != "win32":
+            # On Linux only this thread gives way. A frame captured late would go to the next slab.
+            os.nice(worker.niceness)
         gc.freeze()
         while not worker.stopping.is_set():
             worker.step()
