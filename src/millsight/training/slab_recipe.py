@@ -27,7 +27,7 @@ from millsight.slab.settings import Face
 from millsight.slab.view import View
 from millsight.training.slab_close_ups import shelve_close_ups
 from millsight.training.slab_layers import STARTS, FaultNet, without_kinds
-from millsight.training.slab_model import Recipe, calibrated, graph_of, network_model
+from millsight.training.slab_model import Recipe, calibrated, graph_of, made_wary, network_model
 from millsight.training.slab_network import Effort, fit
 from millsight.training.slab_shelf import Sheet, shelve
 from millsight.training.slab_survey import survey
@@ -41,6 +41,8 @@ CLOSE_SEED, CLOSE_SLABS = 2000, 900
 CLOSE_WHOLE_FRAMES = {"start": 60, None: 400}
 HELD_OUT = {"start": 20, "middle": 30, "edge": 100, None: 12_000}
 """Enough that several clean frames, and not one, decide the threshold."""
+FAMILIAR_FRAMES = 3150
+"""Those give the look that the model accepts. More would take in oddities that pass for real steel."""
 SIDE_PX = 512
 EDGE_PX = 384
 
@@ -106,7 +108,8 @@ def write_models(folder: Path) -> None:
 def demo_model(graphs: dict[str, bytes]) -> Model:
     held, _ = survey(simulated_frames(20_000, HELD_OUT))
     summary = {"data": "simulated", "steps": EFFORT.steps}
-    return calibrated(network_model(graphs, SCORING), [], held, Recipe(mm_per_px=MM_PER_PX), summary)
+    model = calibrated(network_model(graphs, SCORING), [], held, Recipe(mm_per_px=MM_PER_PX), summary)
+    return made_wary(model, held[:FAMILIAR_FRAMES], MM_PER_PX)
 
 
 if __name__ == "__main__":
