@@ -1,7 +1,9 @@
 """One running plant, to which things are done that happen in a mill. Its PLC watches over Modbus."""
 
 import math
+import os
 import shutil
+import sys
 import time
 from contextlib import ExitStack
 from types import SimpleNamespace
@@ -191,6 +193,14 @@ def test_a_slab_gets_one_verdict_though_its_signal_flickers(mill):
     assert mill.plant.store.flush(60)
     key = until(mill.plant.slabs)[0].key
     assert history.get(mill.plant.store.database, history.Slab, key).slab == "S1"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux gives each thread a priority")
+def test_a_slab_camera_gives_way_to_a_strip_and_captures_before_it_inspects(mill):
+    strip, slab = mill.plant.strips["F1"].process.pid, mill.plant.slab_line.cameras[LEFT].process.pid
+    of_strip, inspecting = (os.getpriority(os.PRIO_PROCESS, pid) for pid in (strip, slab))
+    threads = [os.getpriority(os.PRIO_PROCESS, thread.id) for thread in psutil.Process(slab).threads()]
+    assert any(of_strip < niceness < inspecting for niceness in threads)
 
 
 def test_a_lost_frame_makes_the_slab_incomplete(mill):

@@ -1,5 +1,7 @@
 """A slab camera's worker, fed by hand."""
 
+import time
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,7 @@ from millsight.plant.cameras.frames import Gap, LiveFrame
 from millsight.plant.cameras.opening import Feed
 from millsight.plant.cameras.settings import FolderSource
 from millsight.plant.slab_worker import (
+    MAX_WAITING,
     Arrived,
     Begin,
     Inspected,
@@ -114,3 +117,32 @@ def test_steel_of_which_the_plc_says_nothing_is_counted_as_dropped(signalled, fr
     signalled.feed(background, *frames, background)
     assert sum(lost.frames for lost in signalled.of(Lost)) == len(frames)
     assert not signalled.of(Arrived)
+
+
+def test_files_that_waited_go_to_the_slab_that_was_there_when_they_came(signalled, frames, background):
+    backlog = []
+    for name in "S1", "S2":
+        signalled.feed(Passing(name))
+        time.sleep(0.02)  # Past a tick of any clock.
+        backlog += [LiveFrame(picture, came_at=time.monotonic()) for picture in (*frames, background)]
+        time.sleep(0.02)
+    signalled.feed(Passing(None), *backlog, background)
+    assert signalled.of(Arrived) == [Arrived("S1"), Arrived("S2")]
+    assert signalled.reasons() == ["", ""]
+
+
+def test_a_camera_that_outruns_the_inspection_loses_frames_and_is_not_held_up(signalled, frames, background):
+    signalled.feed(Passing("S1"))
+    sent = [frames[0], *(frames[1 + n % 2] for n in range(MAX_WAITING + 2))]
+    for picture in sent:
+        signalled.worker.deliver(LiveFrame(picture))
+    for _ in sent:
+        signalled.worker.step()
+    signalled.feed(frames[-1], Passing(None), background)
+    assert signalled.of(Lost) == [Lost(1)] * 3
+    assert signalled.reasons() == ["missing frame"]
+
+
+def test_the_cameras_own_jpeg_is_stored(signalled, frames, tmp_path):
+    signalled.feed(Passing("S1"), LiveFrame(frames[0], jpeg=b"as it came"))
+    assert [path.read_bytes() for path in tmp_path.rglob("*.jpg")] == [b"as it came"]

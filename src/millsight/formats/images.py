@@ -82,6 +82,14 @@ def read_image(path: Path, grey: bool = False, bit_depth: int | None = None) -> 
     return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels)
 
 
+def grey_jpeg(path: Path) -> bytes | None:
+    """The file's contents, if it is a grey JPEG that needs no turning."""
+    with suppress(InputError), open_image(path) as image:
+        if (image.format, image.mode, stored_orientation(image)) == ("JPEG", "L", 1):
+            return path.read_bytes()
+    return None
+
+
 def to_8_bit(pixels: NDArray[Any], bit_depth: int) -> Picture:
     return (pixels >> (bit_depth - 8)).astype(np.uint8)
 

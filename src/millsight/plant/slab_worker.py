@@ -1,8 +1,11 @@
 """A slab camera's process: every frame goes through the inspector, and every missing one is a gap."""
 
+import math
+import threading
 import time
+from collections import deque
 from dataclasses import dataclass
-from queue import Empty, Queue, SimpleQueue
+from queue import Empty, SimpleQueue
 
 import cv2
 
@@ -21,7 +24,7 @@ from millsight.slab.view import View
 from millsight.store.evidence import SlabPictures
 
 MAX_WAITING = 16
-"""Past this the capture waits, and what the camera then loses shows as a gap."""
+"""Frames in memory. Past this they wait at their source, or are gaps."""
 MAX_SLAB_FRAMES = 1000
 """No slab is this long: its signal is stuck, or the camera takes something else for steel."""
 
@@ -110,7 +113,10 @@ class SlabWorker(Worker):
         super().__init__(job.feed.open, send)
         self._job, self._passing = job, job.passing
         self._detector = job.model.digest, open_detector(job.model)
-        self._items: Queue[tuple[Item, Passing | None]] = Queue(MAX_WAITING)
+        self._items: SimpleQueue[tuple[Item, Passing | None]] = SimpleQueue()
+        self._told: deque[tuple[float, Passing]] = deque()
+        """What the PLC has said since the last item came, and when."""
+        self._room = threading.Semaphore(MAX_WAITING)
         self._begins: SimpleQueue[Begin] = SimpleQueue()
         self._slab: _Slab | None = None
         self._last: LiveFrame | None = None
@@ -121,13 +127,21 @@ class SlabWorker(Worker):
 
     def obey(self, command: object) -> None:
         if isinstance(command, Passing):
-            self._passing = command
+            self._told.append((time.monotonic(), command))
         elif isinstance(command, Begin):
             self._begins.put(command)
 
     def deliver(self, item: Item) -> None:
-        if not isinstance(item, Idle) or self._items.empty():
-            self._items.put((item, self._passing))
+        if isinstance(item, Idle) and not self._items.empty():
+            return
+        came_at = _came_at(item)
+        while self._told and self._told[0][0] <= (came_at or math.inf):
+            self._passing = self._told.popleft()[1]
+        # Frames that waited, untimed, in a camera's buffers would go to whichever slab is there by then.
+        may_wait = bool(came_at) or not self._passing
+        if isinstance(item, LiveFrame) and not self._room.acquire(blocking=may_wait):
+            item = Gap()
+        self._items.put((item, self._passing))
 
     def step(self) -> None:
         try:
@@ -138,6 +152,7 @@ class SlabWorker(Worker):
         if self._slab and self._has_left(self._slab, item, name, passing):
             self._release()
         if isinstance(item, LiveFrame):
+            self._room.release()
             self._take(item, name)
         elif isinstance(item, Gap):
             self._lose(item.frames)
@@ -154,9 +169,10 @@ class SlabWorker(Worker):
     def _has_left(self, slab: _Slab, item: Item, name: str | None, passing: Passing | None) -> bool:
         if slab.frames >= MAX_SLAB_FRAMES or name not in (None, slab.begin.slab):
             return True
-        came_at = item.taken_at if isinstance(item, LiveFrame) else time.monotonic()
+        taken_at = item.taken_at if isinstance(item, LiveFrame) else time.monotonic()
         if not passing:
-            return came_at - slab.frame_at > self._job.end_after_s
+            return taken_at - slab.frame_at > self._job.end_after_s
+        came_at = _came_at(item) or taken_at
         if name:
             slab.named_at = came_at
             return False
@@ -211,7 +227,7 @@ class SlabWorker(Worker):
         steel = result.boundary is not None or (slab.seen and not slab.past_tail)
         key = slab.begin.pictures.key
         self.send(Inspected(key, result.verdict, result.reason, steel, slab.past_tail, frame.taken_at))
-        slab.begin.pictures.add_frame(self._job.camera, result.first_row, frame.picture)
+        slab.begin.pictures.add_frame(self._job.camera, result.first_row, frame.picture, frame.jpeg)
 
     def _refuse(self, problem: str) -> None:
         self._lose(1)
@@ -230,6 +246,10 @@ class SlabWorker(Worker):
         if slab := self._slab:
             self._slab = None
             self.send(Released(slab.begin.pictures.key, slab.inspector.release(self._job.camera)))
+
+
+def _came_at(item: Item) -> float | None:
+    return item.came_at if isinstance(item, LiveFrame | Gap) else None
 
 
 def _same(first: Picture, second: Picture) -> bool:

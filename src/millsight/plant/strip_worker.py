@@ -25,6 +25,8 @@ if TYPE_CHECKING:  # Polars would add a third to the memory of every camera's pr
 MAX_WAIT_S = 0.05
 """A frame that has waited longer gives way to a newer one. Less would drop frames that come in pairs."""
 MAX_WAITING = 4
+HANDOVER_S = 0.003
+"""A pause after each result. The service wakes on this core, and would wait behind upkeep and pictures."""
 PREVIEW_EVERY_S = 0.09
 MAX_CLOCK_SLIP_S = 1.0
 
@@ -147,6 +149,8 @@ class StripWorker(Worker):
                 measurement = gauge.measure(frame.picture, self._timeline.time_s(frame), signals)
                 self.send(Measured(setup.id, measurement, signals, frame.taken_at, dropped))
                 self._refusal = None
+                with self._arrived:
+                    self._arrived.wait_for(lambda: self._frames, HANDOVER_S)
                 gauge.prepare()
             except MillsightError as error:
                 self._refusal = Trouble(str(error))

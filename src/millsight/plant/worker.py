@@ -45,7 +45,7 @@ class Worker:
     """An instrument fed by one source."""
 
     niceness = 0
-    """A slab can wait a few milliseconds for a core, and a strip cannot."""
+    """A slab can wait a few milliseconds for a core, and a strip cannot. Capturing gives way half as much."""
 
     def __init__(self, open_frames: Callable[[], Frames], send: Send) -> None:
         self._open_frames = open_frames
@@ -98,12 +98,12 @@ def run_worker(name: str, service: Pipe) -> None:
         make_worker = service.receive()
         use_one_thread()  # Now that OpenCV is loaded.
         worker = make_worker(service.send)
+        threading.Thread(target=_listen, args=(service, worker), daemon=True).start()
+        # On Linux a thread keeps the priority that it starts with. Capturing must be the last to starve.
+        _give_way(worker.niceness // 2)
         capture = threading.Thread(target=worker.capture, daemon=True)
         capture.start()
-        threading.Thread(target=_listen, args=(service, worker), daemon=True).start()
-        if sys.platform != "win32":
-            # On Linux only this thread gives way. A frame captured late would go to the next slab.
-            os.nice(worker.niceness)
+        _give_way(worker.niceness // 2)
         gc.freeze()
         while not worker.stopping.is_set():
             worker.step()
@@ -115,6 +115,11 @@ def run_worker(name: str, service: Pipe) -> None:
         if not isinstance(error, MillsightError):
             part_log(name).exception("failed")
         service.send(Trouble(describe(error)))
+
+
+def _give_way(niceness: int) -> None:
+    if sys.platform != "win32":
+        os.nice(niceness)
 
 
 def _listen(service: Pipe, worker: Worker) -> None:

@@ -51,10 +51,11 @@ class SlabPictures:
     def frames_folder(self) -> Path:
         return self.data_folder / EVIDENCE / FRAMES / self.key
 
-    def add_frame(self, camera: str, first_row: int, picture: Picture) -> None:
+    def add_frame(self, camera: str, first_row: int, picture: Picture, jpeg: bytes | None = None) -> None:
+        """`jpeg` is the camera's own file of `picture`, which saves encoding it and loses nothing."""
         rows, columns = picture.shape[:2]
         if shutil.disk_usage(self.data_folder).free > HEADROOM_MB * MEGABYTE:
-            _save(self.frames_folder / camera / f"{first_row:08}_{columns}x{rows}.jpg", picture)
+            _save(self.frames_folder / camera / f"{first_row:08}_{columns}x{rows}.jpg", picture, jpeg)
 
     def frames(self, camera: str) -> list[StoredFrame]:
         """From the head to the tail. Empty once retention has removed them."""
@@ -118,9 +119,9 @@ class Clip:
         return None
 
 
-def _save(path: Path, picture: Picture) -> None:
+def _save(path: Path, picture: Picture, jpeg: bytes | None = None) -> None:
     try:
         with atomic(path) as temporary:
-            temporary.write_bytes(encode_image(picture, ".jpg"))
+            temporary.write_bytes(jpeg or encode_image(picture, ".jpg"))
     except OSError as error:
         log.warning("a slab's picture is not saved: %s", error)

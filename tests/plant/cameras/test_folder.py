@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from PIL import ExifTags, Image
 
 from millsight.formats.images import encode_image
 from millsight.plant.cameras import folder
@@ -103,6 +104,28 @@ def test_names_that_are_times_or_start_again_leave_no_gap(tmp_path, during, name
     for number, name in enumerate(names, 1):
         write(tmp_path, number, name=f"{name}.png")
     assert during(frames, 0.5) == [1, 2, 3, 4]
+
+
+def test_a_file_behind_a_backlog_is_timed_as_it_arrives(tmp_path, monkeypatch):
+    monkeypatch.setattr(folder, "time", clock := Clock())
+    frames, came_at = filter(None, watching(tmp_path)), []
+    write(tmp_path, *range(1, 9))
+    for number in range(9):
+        came_at.append(next(frames).came_at)
+        if number == 2:
+            write(tmp_path, 9)
+        clock.sleep(1)  # A slow inspection.
+    assert came_at == pytest.approx([0] * 8 + [3], abs=0.2)
+
+
+@pytest.mark.parametrize(
+    ("mode", "orientation", "kept"), [("L", 1, True), ("L", 3, False), ("RGB", 1, False)]
+)
+def test_a_jpeg_is_kept_if_it_is_the_picture_that_is_inspected(tmp_path, mode, orientation, kept):
+    frames, exif = filter(None, watching(tmp_path)), Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    Image.new(mode, (48, 64)).save(path := tmp_path / "frame_1.jpg", exif=exif)
+    assert next(frames).jpeg == (path.read_bytes() if kept else None)
 
 
 def test_for_a_strip_the_newest_wins_and_the_rest_are_counted(tmp_path, during):

@@ -12,7 +12,7 @@ from millsight.batch.slab_folders import missing_before
 from millsight.core.errors import InputError
 from millsight.core.geometry import Picture
 from millsight.formats.files import natural_key
-from millsight.formats.images import is_image_name, read_image
+from millsight.formats.images import grey_jpeg, is_image_name, read_image
 from millsight.plant.cameras.frames import Frames, Gap, LiveFrame
 from millsight.plant.cameras.settings import FolderSource
 
@@ -50,10 +50,15 @@ class Inbox:
         self._signatures: dict[str, tuple[int, int]] = {}
         self._last: list[Path] = []
         self.waiting: dict[str, _File] = {}
-        self.changed_at = -math.inf
+        self.changed_at = self.due_at = self._scanned_at = -math.inf
+
+    def poll(self) -> None:
+        """Scan if it is time to."""
+        if time.monotonic() >= self.due_at:
+            self.scan()
 
     def scan(self) -> None:
-        signatures = {}
+        signatures, started_at = {}, time.monotonic()
         with os.scandir(self._source.path) as entries:
             for entry in entries:
                 if is_image_name(entry.name):
@@ -64,6 +69,7 @@ class Inbox:
             self.changed_at = time.monotonic()
             self.waiting[name] = _File(signature, self.changed_at)
         self._signatures = signatures
+        self._scanned_at, self.due_at = time.monotonic(), _next_poll_at(started_at)
 
     def newest(self) -> Iterator[LiveFrame | Gap]:
         """The last whole file, after a gap for those before it."""
@@ -80,9 +86,9 @@ class Inbox:
 
     def in_order(self) -> Iterator[LiveFrame | Gap]:
         """Every file, up to the first that has to be waited for."""
-        scanned_at = time.monotonic()
         for name in sorted(self.waiting, key=natural_key):
-            still_s = scanned_at - self.waiting[name].changed_at
+            changed_at = self.waiting[name].changed_at
+            still_s = self._scanned_at - changed_at
             missing = self._missing_before(name)
             if (missing or (self._slab and not self._last)) and still_s < STRAGGLER_S:
                 return
@@ -91,9 +97,14 @@ class Inbox:
                 return
             del self.waiting[name]
             self._last = [*self._last[-1:], Path(name)]
+            came_at = changed_at + self._source.settle_s
             if missing:
-                yield Gap(missing, self._slab)
-            yield Gap(1, self._slab) if picture is None else LiveFrame(picture, slab=self._slab)
+                yield Gap(missing, self._slab, came_at)
+            if picture is None:
+                yield Gap(1, self._slab, came_at)
+            else:
+                jpeg = grey_jpeg(self._source.path / name)
+                yield LiveFrame(picture, slab=self._slab, jpeg=jpeg, came_at=came_at)
 
     def _missing_before(self, name: str) -> int:
         if not self._reading.numbered:
@@ -119,12 +130,14 @@ def folder_frames(source: FolderSource, reading: Reading) -> Frames:
     inbox.scan()
     inbox.waiting.clear()
     while True:
-        started_at = time.monotonic()
-        inbox.scan()
-        scan_s = time.monotonic() - started_at
-        yield from inbox.in_order() if reading.every else inbox.newest()
-        yield None
-        _rest(scan_s)
+        item = None
+        for item in inbox.in_order() if reading.every else inbox.newest():
+            yield item
+            inbox.poll()  # However long the backlog, each file is timed as it arrives.
+        if item is None:
+            yield None
+            _rest_until(inbox.due_at)
+            inbox.scan()
 
 
 def slab_folder_frames(source: FolderSource, camera: str, finished: Path | None, reading: Reading) -> Frames:
@@ -148,12 +161,17 @@ def slab_folder_frames(source: FolderSource, camera: str, finished: Path | None,
                     done |= {slab} if slab else set()
                     slab, inbox = name, following
                     break
-        scan_s = time.monotonic() - started_at
+        due_at = _next_poll_at(started_at)
         if inbox:
             yield from inbox.in_order()
         yield None
-        _rest(scan_s)
+        _rest_until(due_at)
 
 
-def _rest(scan_s: float) -> None:
-    time.sleep(min(max(POLL_S, scan_s / POLL_SHARE), LONGEST_POLL_S))
+def _next_poll_at(started_at: float) -> float:
+    now = time.monotonic()
+    return now + min(max(POLL_S, (now - started_at) / POLL_SHARE), LONGEST_POLL_S)
+
+
+def _rest_until(due_at: float) -> None:
+    time.sleep(max(due_at - time.monotonic(), 0))

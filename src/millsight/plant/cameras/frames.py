@@ -16,6 +16,10 @@ class LiveFrame:
     """The slab that it shows, if the source knows."""
     taken_at: float = field(default_factory=time.monotonic)
     """When it was decoded, on the monotonic clock that all processes share."""
+    jpeg: bytes | None = None
+    """The file that it came in, if that can be stored as it is."""
+    came_at: float | None = None
+    """When it was ready to be read, if its source can hold it for a while."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Gap:
 
     frames: int = 1
     slab: str | None = None
+    came_at: float | None = None
 
 
 Frames = Generator[LiveFrame | Gap | None]
