@@ -22,6 +22,14 @@ def test_the_setpoint_is_the_settled_part_and_better_than_one_frame(seed):
     assert centred(path_mm).across_mm == pytest.approx(100, abs=0.5)
 
 
+def test_a_puddle_in_the_last_frames_does_not_cost_the_setpoint():
+    assert centred(np.r_[np.full(55, 100.0), np.full(5, 106.0)]).across_mm == pytest.approx(100)
+
+
+def test_a_strip_that_starts_to_move_and_goes_on_gives_no_setpoint():
+    assert centred(np.r_[np.full(45, 160.0), np.linspace(160, 140, 15)]) is None
+
+
 def test_a_strip_that_never_settled_gives_no_setpoint():
     assert centred(np.linspace(160, 100, 60)) is None
 

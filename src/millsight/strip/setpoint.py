@@ -103,9 +103,13 @@ class SetpointKeeper:
         noise = median(np.abs(np.diff(across, 2))) / 1.65
         half = tail // 2
         tolerance = SETTLED_MM + 3 * noise / math.sqrt(half)
-        if abs(median(across[-tail:-half]) - median(across[-half:])) > 2 * tolerance:
-            return None
+        stirring = abs(median(across[-tail:-half]) - median(across[-half:])) > 2 * tolerance
         tolerance += WANDERING_SIGMAS * median(position.sigma_mm for position in positions[-tail:])
+        # A puddle can stir the last frames too. Then the strip is where it was before them.
+        if stirring and (
+            len(across) < 3 * tail or abs(median(across[-3 * tail : -tail]) - level) > tolerance
+        ):
+            return None
         start = len(across) - tail
         while start >= half and abs(median(across[start - half : start]) - level) < tolerance:
             start -= half
