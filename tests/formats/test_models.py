@@ -27,7 +27,7 @@ def test_a_model_comes_back_the_same_and_is_always_the_same_bytes(tmp_path):
         ({"manifest.json": "[1]"}, "not a Millsight model"),
         ({"manifest.json": "[" * 100_000}, "damaged"),
         (
-            {"manifest.json": json.dumps({"format": "millsight-model", "format_version": 2})},
+            {"manifest.json": json.dumps({"format": "millsight-model", "format_version": 3})},
             "newer Millsight",
         ),
         (

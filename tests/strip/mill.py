@@ -8,6 +8,7 @@ from millsight.simulate.strip_scene import FPS, Moment, Scene
 from millsight.strip.gauge import StripGauge
 
 ROLLING = Signals(strip_present=True, descaler=False, centering=False)
+EMPTY = Signals(strip_present=False, descaler=False, centering=False)
 
 
 @cache

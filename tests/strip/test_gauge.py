@@ -10,9 +10,7 @@ from millsight.core.signals import Signals
 from millsight.simulate.strip_scene import MM_PER_PX, Moment
 from millsight.strip.gauge import StripGauge
 from millsight.strip.results import CameraState, Status
-from tests.strip.mill import ROLLING, Camera, picture, scene
-
-EMPTY = replace(ROLLING, strip_present=False)
+from tests.strip.mill import EMPTY, ROLLING, Camera, picture, scene
 
 
 def errors(measurements):

@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from onnxruntime import InferenceSession
 
 FORMAT = "millsight-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""From 2 an edge network may take the empty table too."""
 MANIFEST = "manifest.json"
 MAX_MODEL_MB = 1000
 CPU = "CPUExecutionProvider"

@@ -68,6 +68,8 @@ class Hall:
         self._tint = 1 + rng.uniform(-0.15, 0.3) * np.array([0.7, 0.1, -0.9]) + rng.normal(0, 0.03, 3)
         self._contrast = rng.uniform(0.3, 0.8)
         self.picture = flat(shape, self.paint())
+        self.rail_rows: list[float] = []
+        """The upper side of each rail."""
         self._clutter(Box(0, 0, shape[1], shape[0]), int(rng.integers(60, 260)))
         rolls = rng.random() < 0.7
         if rolls:
@@ -139,6 +141,7 @@ class Hall:
         start, end = (0, width) if rng.random() < 0.5 else np.sort(rng.integers(-200, width + 200, 2))
         ends = (int(start), row), (int(end), row + int(rng.normal(0, 4)))
         cv2.line(self.picture, *ends, self.paint(), thickness, cv2.LINE_AA)
+        self.rail_rows.append((row + ends[1][1] - thickness) / 2)
 
 
 def side_guide(

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from millsight.core.geometry import Box, Picture, Side
 from millsight.simulate import strip_drawing as drawing
 from millsight.simulate.strip_drawing import STRIP_MARGIN_PX, Floats, blended, clouds
-from millsight.strip.method import Edge, Region
+from millsight.strip.method import Edge, Pose, Region
 from millsight.strip.settings import StripSettings
 
 PICTURE = Box(0, 0, 704, 480)
@@ -109,6 +109,12 @@ class Scene:
         position = (STRIP_MARGIN_PX - 0.5 - to_strip[2] - to_strip[along] * middle) / to_strip[across]
         return Edge(float(position), float(-to_strip[along] / to_strip[across]))
 
+    def shake(self, before: Moment, after: Moment, box: Box) -> Pose:
+        """How the hall moves in the picture from one moment to another, about the middle of `box`."""
+        matrix = np.linalg.inv(self._picture_to_hall(after)) @ self._picture_to_hall(before)
+        shift_x, shift_y = ((matrix @ (*box.centre, 1))[:2] - box.centre).tolist()
+        return Pose(shift_x, shift_y, math.atan2(matrix[1, 0], matrix[0, 0]))
+
     def masks(self, moment: Moment) -> dict[str, NDArray[np.bool_]]:
         """Where the classes `strip` and `reference` are, whatever hides them."""
         to_hall = np.linalg.inv(self._picture_to_hall(moment))
@@ -142,6 +148,8 @@ class Scene:
         self.guide_mm = rng.uniform(105, 190)
         guide_row = int(BORDER_PX + self._edge_row - self.guide_mm / MM_PER_PX)
         hall = drawing.Hall(rng, shape, guide_row)
+        self.rails_mm = [(BORDER_PX + self._edge_row - row) * MM_PER_PX for row in hall.rail_rows]
+        """The offsets at which the strip just covers a rail."""
         x, y, _ = self._upright_to_hall(0, 0, 0) @ (*reference_roi.centre, 1)
         self._opening = hall.add_reference(replace(reference_roi, x=int(x) - 64, y=int(y) - 48))
         self._colour = drawing.heat_colour(rng, hall.level)

@@ -22,6 +22,12 @@ VIEWS = (Status.OK, Status.NO_STRIP, Status.EDGE_OUTSIDE, Status.OBSCURED)
 ALONG = (np.arange(MARKS) + 0.5) / MARKS - 0.5
 """Where the marks are, in lengths of the region from its middle."""
 
+UNKNOWN_TABLE = np.zeros((ROWS, COLUMNS, 3), np.uint8)
+"""What the network is shown in place of the empty table, until that has been seen."""
+
+SEES_TABLE = "sees_table"
+"""The manifest's key that is true if the network takes the empty table beside the picture."""
+
 ON_LINE_ROWS = 3.0
 """A mark this near the line is on it: wider than ragged edges, narrower than the gap to a guide."""
 SIGNAL_SETTLES = 0.6
@@ -80,9 +86,12 @@ def marked_rows(edge: Edge, region: Region, along: NDArray[np.float64] = ALONG) 
     return (rows + 0.5) * ROWS / depth - 0.5
 
 
-def find_edge(model: Model, picture: Picture, region: Region, hints: Hints = NO_HINTS) -> Edge | Status:
-    """The edge in `picture`, which is `region` binned, or why there is none."""
-    marks, beliefs = model.session("edge").run(None, {"input": np.ascontiguousarray(picture)[None]})
+def find_edge(
+    model: Model, picture: Picture, region: Region, hints: Hints = NO_HINTS, table: Picture = UNKNOWN_TABLE
+) -> Edge | Status:
+    """The edge in `picture`, which is `region` binned, or why there is none. `table` has no strip."""
+    shown = np.stack([picture, table]) if model.manifest.get(SEES_TABLE) else np.ascontiguousarray(picture)
+    marks, beliefs = model.session("edge").run(None, {"input": shown[None]})
     return read_edge(marks[0], beliefs[0], region, hints)
 
 

@@ -1,12 +1,18 @@
 """Our method: the edge network for the strip, and registration of the fixed scene for the camera."""
 
+from itertools import count
+
 from millsight.core.geometry import Picture
 from millsight.formats.models import Model
-from millsight.strip.edge import binned, find_edge
-from millsight.strip.method import NO_HINTS, Edge, Hints, Pose, Region
+from millsight.strip.edge import UNKNOWN_TABLE, binned, find_edge
+from millsight.strip.empty_table import EmptyTable
+from millsight.strip.method import NO_HINTS, Edge, Hints, Pose, Region, edge_regions
 from millsight.strip.results import Status
 from millsight.strip.settings import StripSettings
 from millsight.strip.shake import ShakeTracker
+
+EMPTY_EVERY = 4
+"""One in this many frames without a strip is looked at."""
 
 
 class EdgeMethod:
@@ -14,12 +20,26 @@ class EdgeMethod:
         model.session("edge")  # So that a damaged model is refused now, not at the first frame.
         self._model = model
         self._tracker = ShakeTracker(settings)
+        self._region = edge_regions(settings)[0]
+        self.table = EmptyTable(self._region)
+        self._empty_frames = count()
 
     def find_edge(self, frame: Picture, region: Region, hints: Hints = NO_HINTS) -> Edge | Status:
-        return find_edge(self._model, binned(frame, region), region, hints)
+        table = self.table.at(hints.pose) if hints.pose else UNKNOWN_TABLE
+        return find_edge(self._model, binned(frame, region), region, hints, table)
 
     def find_pose(self, frame: Picture, time_s: float) -> Pose | Status:
-        return self._tracker.find_pose(frame, time_s)
+        pose = self._tracker.find_pose(frame, time_s)
+        if pose is Status.CAMERA_MOVED:
+            self.table = EmptyTable(self._region)
+        return pose
+
+    def see_empty(self, frame: Picture, pose: Pose) -> None:
+        if next(self._empty_frames) % EMPTY_EVERY == 0:
+            picture = binned(frame, self._region)
+            # A signal may be early or late. Asked without the old table, the network cannot repeat a mistake.
+            if find_edge(self._model, picture, self._region) is Status.NO_STRIP:
+                self.table.see(picture, pose)
 
     def prepare(self) -> None:
         self._tracker.prepare()

@@ -90,14 +90,13 @@ class StripGauge:
         if signals.descaler:
             fault = Status.DESCALING
         pose = fault or self._find_pose(frame, time_s)
-        if signals.strip_present is False or (
-            signals.strip_present is None and self._picture.dimmed and not fault
-        ):
-            return Status.NO_STRIP, pose
-        tracked = time_s is not None and isinstance(pose, Pose) and not signals.stale
-        edge = fault or self.method.find_edge(
-            frame, self._region, Hints(bool(signals.strip_present), tracked)
-        )
+        known = pose if time_s is not None and isinstance(pose, Pose) else None
+        hints = Hints(bool(signals.strip_present), bool(known) and not signals.stale, known)
+        edge: Edge | Status = Status.NO_STRIP
+        if signals.strip_present or (signals.strip_present is None and (fault or not self._picture.dimmed)):
+            edge = fault or self.method.find_edge(frame, self._region, hints)
+        if edge is Status.NO_STRIP and known and not signals.strip_present:
+            self.method.see_empty(frame, known)
         if edge is Status.NO_STRIP and signals.strip_present:
             return Status.EDGE_OUTSIDE, pose
         # An empty table may stand still. A strip does not.

@@ -84,6 +84,8 @@ class Hints:
     """The mill's signal says so."""
     tracked: bool = False
     """The edge's path will be there to check a faint edge against."""
+    pose: Pose | None = None
+    """Given for the edge's region of a frame that does not stand alone."""
 
 
 NO_HINTS = Hints()
@@ -96,6 +98,9 @@ class Method(Protocol):
 
     def find_pose(self, frame: Picture, time_s: float) -> Pose | Status:
         """Called only if the settings have a `reference_roi`."""
+
+    def see_empty(self, frame: Picture, pose: Pose) -> None:
+        """Take a frame that is said to have no strip."""
 
     def prepare(self) -> None:
         """Do now what would otherwise delay the next frame."""

@@ -58,8 +58,11 @@ class Segmentation:
         centre = polygon_centroid(self.segment("reference", self._reference_roi.crop(frame)))
         return Pose(*centre) if centre else Status.REFERENCE_LOST
 
-    def prepare(self) -> None:
+    def see_empty(self, frame: Picture, pose: Pose) -> None:
         """It learns nothing from one frame for the next."""
+
+    def prepare(self) -> None:
+        """So it has no upkeep."""
 
 
 def network_input(view: Picture) -> Picture:

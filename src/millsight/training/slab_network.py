@@ -12,9 +12,9 @@ from torch.nn import functional
 from millsight.core.geometry import Box
 from millsight.core.progress import progress
 from millsight.slab.network import CELL_PX, WEAKEST_LOGIT, cropped, network_input
+from millsight.training.optimiser import Optimiser, quick_arithmetic
 from millsight.training.slab_crops import Crops, Spot
 from millsight.training.slab_layers import FaultNet
-from millsight.training.slab_optimiser import Optimiser
 from millsight.training.slab_shelf import ANY_KIND, GOOD, OUTSIDE, Sheet, covering
 
 STEPS = 3000
@@ -86,12 +86,6 @@ def fit(network: FaultNet, sheets: Sequence[Sheet], effort: Effort, seed: int, d
         # A short warm-up, then down to nothing.
         optimiser.step(effort.rate * min((step + 1) / WARM_UP_STEPS, 1 - step / effort.steps))
     network.eval()
-
-
-def quick_arithmetic(device: str) -> torch.autocast:
-    """16-bit floats on the processors that have them, where they nearly halve the time."""
-    native = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast("cpu", torch.bfloat16, enabled=native)
 
 
 def review(network: FaultNet, sheet: Sheet) -> Review:

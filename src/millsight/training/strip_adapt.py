@@ -7,7 +7,7 @@ back to judge the result.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -20,9 +20,10 @@ from millsight.core.geometry import Picture
 from millsight.core.progress import progress
 from millsight.core.signals import Signals
 from millsight.formats.models import Model, shipped_model
-from millsight.strip.edge import ROWS, binned, find_edge, marked_rows
+from millsight.strip.edge import ROWS, UNKNOWN_TABLE, binned, find_edge, marked_rows
+from millsight.strip.edge_method import EdgeMethod
 from millsight.strip.method import Edge, Pose, Region, edge_regions
-from millsight.strip.shake import ShakeTracker
+from millsight.strip.results import Status
 from millsight.training import strip_edge
 from millsight.training.strip_lessons import Lesson, camera_lesson
 from millsight.training.strip_network import HIDDEN
@@ -40,11 +41,24 @@ ANSWERED_GAIN = 0.01
 
 
 @dataclass(frozen=True)
+class Followed:
+    """What the first model made of a frame."""
+
+    edge: Edge | None
+    shake_px: float
+    """Across the edge. NaN if it is not known."""
+    table: Picture
+    empty: bool
+    """The signals say so."""
+    kept_back: bool
+
+
+@dataclass(frozen=True)
 class Trial:
     """A held-out frame, as it is and disturbed."""
 
     number: int
-    shake_px: float
+    followed: Followed
     picture: Picture
     disturbed: Lesson
     """Its rows are those of the path, so they are used only for how far the edge was moved."""
@@ -81,12 +95,9 @@ def adapt(
     base = base or shipped_model("strip")
     base.require("edge")
     region, rng = edge_regions(replay.settings)[0], np.random.default_rng(seed)
-    path, shakes_px, kept_back, empty = _follow(replay, base, region)
-    teaching = [n for n, edge in enumerate(path) if (edge or empty[n]) and not kept_back[n]]
-    found = [
-        sum(edge is not None for edge, back in zip(path, kept_back, strict=True) if back == part)
-        for part in (False, True)
-    ]
+    path = _on_its_path(list(_follow(replay, base, region)), region)
+    teaching = [n for n, each in enumerate(path) if (each.edge or each.empty) and not each.kept_back]
+    found = [sum(each.kept_back == part for each in path if each.edge) for part in (False, True)]
     if min(found) < MIN_FRAMES:
         raise InputError(
             f"{replay.footage.video}: the edge can be followed in only {sum(found)} of its first {len(path)} "
@@ -101,14 +112,16 @@ def adapt(
     for number, (picture, _, _) in enumerate(progress(_frames(replay), "Collecting lessons", len(path))):
         if picture is None:
             continue
-        edge = path[number]
-        lessons += [camera_lesson(picture, region, edge, rng) for _ in range(repeats[number])]
-        if kept_back[number] and empty[number]:
-            blanks.append(binned(picture, region))
-        elif kept_back[number] and edge:
-            disturbed = camera_lesson(picture, region, edge, rng)
-            rows = marked_rows(edge, region)
-            trials.append(Trial(number, shakes_px[number], binned(picture, region), disturbed, rows))
+        each = path[number]
+        lessons += [
+            camera_lesson(picture, region, each.edge, rng, each.table) for _ in range(repeats[number])
+        ]
+        if each.kept_back and each.empty:
+            blanks.append((binned(picture, region), each.table))
+        elif each.kept_back and each.edge:
+            disturbed = camera_lesson(picture, region, each.edge, rng, each.table)
+            rows = marked_rows(each.edge, region)
+            trials.append(Trial(number, each, binned(picture, region), disturbed, rows))
 
     summary = {"data": "an unlabelled recording", "frames": found[0]}
     adapted = strip_edge.fine_tune(base, lessons, steps, seed, summary)
@@ -127,35 +140,45 @@ def _frames(replay: Replay) -> Iterator[tuple[Picture | None, float, Signals]]:
         yield frame.picture, frame.time_s or 0.0, signals or Signals()
 
 
-def _follow(
-    replay: Replay, model: Model, region: Region
-) -> tuple[list[Edge | None], list[float], list[bool], list[bool]]:
-    """For each frame: the edge on its smooth path, the shake across it, if it is kept back, if empty."""
-    tracker = ShakeTracker(replay.settings) if replay.settings.reference_roi else None
-    seen, shakes_px, kept_back, empty = [], [], [], []
+def _follow(replay: Replay, model: Model, region: Region) -> Iterator[Followed]:
+    method = EdgeMethod(replay.settings, model)
     for picture, time_s, signals in progress(_frames(replay), "Following the edge"):
-        kept_back.append(int(time_s / STRETCH_S) % 3 == 2)
-        empty.append(signals.strip_present is False and not signals.stale and not signals.descaler)
-        edge = pose = None
-        if picture is not None and not signals.descaler and not empty[-1]:
-            pose = tracker.find_pose(picture, time_s) if tracker else Pose()
-            edge = find_edge(model, binned(picture, region), region)
-        shake_px = math.nan
-        if isinstance(pose, Pose):
-            shake_px = pose.shift_y_px if region.strip_side.horizontal else pose.shift_x_px
-        shakes_px.append(shake_px)
-        seen.append((edge.position_px - shake_px, edge.slope) if isinstance(edge, Edge) else (math.nan,) * 2)
-    steady_px, slopes = np.array(seen).T
+        empty = signals.strip_present is False and not signals.stale and not signals.descaler
+        edge, shake_px, table = None, math.nan, UNKNOWN_TABLE
+        if picture is not None and not signals.descaler:
+            pose = method.find_pose(picture, time_s) if replay.settings.reference_roi else Pose()
+            if isinstance(pose, Pose):
+                shake_px = pose.shift_y_px if region.strip_side.horizontal else pose.shift_x_px
+                table = method.table.at(pose)
+                found = (
+                    Status.NO_STRIP
+                    if empty
+                    else find_edge(model, binned(picture, region), region, table=table)
+                )
+                edge = found if isinstance(found, Edge) else None
+                if found is Status.NO_STRIP and not signals.strip_present:
+                    method.see_empty(picture, pose)
+        yield Followed(edge, shake_px, table, empty, kept_back=int(time_s / STRETCH_S) % 3 == 2)
+
+
+def _on_its_path(seen: list[Followed], region: Region) -> list[Followed]:
+    """The same frames, each with the edge where its smooth path lies."""
+    steady_px, slopes = np.array(
+        [
+            (each.edge.position_px - each.shake_px, each.edge.slope) if each.edge else (math.nan,) * 2
+            for each in seen
+        ]
+    ).T
     path = []
-    for number, shake_px in enumerate(shakes_px):
+    for number, each in enumerate(seen):
         around = np.arange(max(number - SMOOTHING_FRAMES, 0), min(number + SMOOTHING_FRAMES + 1, len(seen)))
         around = around[np.isfinite(steady_px[around])]
-        position_px = _smoothed(around - number, steady_px[around], region.size[1] / ROWS) + shake_px
-        slope = (
-            slopes[number] if np.isfinite(slopes[number]) or not len(around) else np.median(slopes[around])
-        )
-        path.append(Edge(position_px, float(slope)) if math.isfinite(position_px) else None)
-    return path, shakes_px, kept_back, empty
+        position_px = _smoothed(around - number, steady_px[around], region.size[1] / ROWS) + each.shake_px
+        edge = None
+        if math.isfinite(position_px):
+            edge = Edge(position_px, each.edge.slope if each.edge else float(np.median(slopes[around])))
+        path.append(replace(each, edge=edge))
+    return path
 
 
 def _smoothed(steps: NDArray[np.intp], values: NDArray[np.float64], limit: float) -> float:
@@ -166,14 +189,17 @@ def _smoothed(steps: NDArray[np.intp], values: NDArray[np.float64], limit: float
     return float(parabola[-1]) if np.std(values - np.polyval(parabola, steps)) < limit else math.nan
 
 
-def _score(model: Model, trials: list[Trial], blanks: list[Picture], region: Region) -> Score:
+def _score(model: Model, trials: list[Trial], blanks: list[tuple[Picture, Picture]], region: Region) -> Score:
     steady_px, misses_px = {}, []
-    false_edges = sum(isinstance(find_edge(model, picture, region), Edge) for picture in blanks)
+    false_edges = sum(
+        isinstance(find_edge(model, shown, region, table=table), Edge) for shown, table in blanks
+    )
     for trial in trials:
-        picture, rows, clarity, _ = trial.disturbed
-        plain, disturbed = (find_edge(model, shown, region) for shown in (trial.picture, picture))
+        (picture, table), rows, clarity, _ = trial.disturbed
+        plain = find_edge(model, trial.picture, region, table=trial.followed.table)
+        disturbed = find_edge(model, picture, region, table=table)
         if isinstance(plain, Edge):
-            steady_px[trial.number] = plain.position_px - trial.shake_px
+            steady_px[trial.number] = plain.position_px - trial.followed.shake_px
         if isinstance(disturbed, Edge) and clarity.max() < HIDDEN:
             false_edges += 1
         elif isinstance(disturbed, Edge) and isinstance(plain, Edge):

@@ -1,23 +1,26 @@
 """Lessons for the edge network: regions of simulated moments, and variations on a real camera's frames."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import reduce
 
 import av
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from millsight.core.geometry import Box, Picture, Side
 from millsight.simulate.strip_drawing import blended, clouds, flat
 from millsight.simulate.strip_scene import PICTURE, Moment, Scene
-from millsight.strip.edge import ALONG, COLUMNS, MARKS, ROWS, VIEWS, binned, marked_rows
-from millsight.strip.method import Edge, Region
+from millsight.strip.edge import ALONG, COLUMNS, MARKS, ROWS, UNKNOWN_TABLE, VIEWS, binned, marked_rows
+from millsight.strip.empty_table import shaken
+from millsight.strip.method import Edge, Pose, Region
 from millsight.strip.results import Status
 from millsight.training.strip_network import SEEN, Lessons
 
 FIRST_SCENE = 10**9
 """Training takes its scenes from here up, so that any seed a user types is a mill it has not seen."""
 LESSONS_PER_SCENE = 8
+POSE_ERROR_PX = 0.15
 STEAMY_SHARE = 0.35
 """Of a real camera's lessons. Its clear frames alone would teach the network always to answer."""
 
@@ -33,7 +36,7 @@ def simulated_lessons(scenes: Iterable[int]) -> list[Lesson]:
         # The network sees every region upright, so one other side is enough: it turns the interlacing.
         side = Side.BOTTOM if rng.random() < 0.85 else Side.RIGHT
         scene = Scene(FIRST_SCENE + number, side, both_edges=rng.random() < 0.15)
-        lessons += [_lesson(scene, rng) for _ in range(LESSONS_PER_SCENE)]
+        lessons += _scene_lessons(scene, rng)
     return lessons
 
 
@@ -41,23 +44,34 @@ def stacked(lessons: Iterable[Lesson]) -> Lessons:
     return Lessons(*map(np.array, zip(*lessons, strict=True)))
 
 
-def camera_lesson(picture: Picture, region: Region, edge: Edge | None, rng: np.random.Generator) -> Lesson:
+def camera_lesson(
+    picture: Picture,
+    region: Region,
+    edge: Edge | None,
+    rng: np.random.Generator,
+    table: Picture = UNKNOWN_TABLE,
+) -> Lesson:
     """`region` of a picture that shows `edge` or no strip: moved, zoomed, sheared, at times steamy."""
     length, depth = region.size
     zoom, stretch = np.exp(rng.normal(0, 0.08)), rng.uniform(0.85, 1)
     shift, slide, shear = rng.normal(0, (0.17, 0.02, 0.025))
 
-    def seen_at(along: float, down: float) -> tuple[float, float]:
-        """Both run from -0.5 to 0.5 over the lesson."""
-        row = (0.5 + zoom * down + shift + shear * along) * depth - 0.5
-        return region.point(region.edge(row).position_px, (stretch * along + slide) * length)
+    # The lesson's corners, and where they are in the region. Both run from -0.5 to 0.5, along and down.
+    corners = np.array([(-0.5, -0.5), (0.5, -0.5), (-0.5, 0.5)])
+    places = corners @ [[stretch, shear], [0, zoom]] + (slide, shift)
 
-    size = np.array([4 * COLUMNS, ROWS * max(round(depth / ROWS), 1)])
-    corners = np.array([(0, 0), (1, 0), (0, 1)])
-    sources = np.array([seen_at(*corner) for corner in corners - 0.5], np.float32)
-    matrix = cv2.getAffineTransform(sources, (corners * size - 0.5).astype(np.float32))
-    view = cv2.warpAffine(picture, matrix, size.tolist(), borderMode=cv2.BORDER_REPLICATE)
-    view = binned(view, Region(Box(0, 0, *size.tolist()), Side.BOTTOM))
+    def cut(source: Picture, points: ArrayLike, size: tuple[int, int]) -> Picture:
+        targets = (corners + 0.5) * size - 0.5
+        matrix = cv2.getAffineTransform(np.array(points, np.float32), targets.astype(np.float32))
+        return cv2.warpAffine(source, matrix, size, borderMode=cv2.BORDER_REPLICATE)
+
+    seen_at = [
+        region.point(region.edge((down + 0.5) * depth - 0.5).position_px, along * length)
+        for along, down in places
+    ]
+    size = 4 * COLUMNS, ROWS * max(round(depth / ROWS), 1)
+    view = binned(cut(picture, seen_at, size), Region(Box(0, 0, *size), Side.BOTTOM))
+    table = cut(table, (places + 0.5) * (COLUMNS, ROWS) - 0.5, (COLUMNS, ROWS))
     rows = np.zeros(MARKS)
     if edge:
         down = (marked_rows(edge, region, stretch * ALONG + slide) + 0.5) / ROWS - 0.5
@@ -69,16 +83,19 @@ def camera_lesson(picture: Picture, region: Region, edge: Edge | None, rng: np.r
         vapour = glow * np.percentile(view, 80, axis=(0, 1)) + (1 - glow) * rng.uniform(90, 215)
         view = blended(view, flat(view.shape, vapour), 1 - clear)
         view = cv2.add(view, rng.normal(0, 1.2, view.shape), dtype=cv2.CV_8U)
-    return _labelled(view, rows, clear, np.full(MARKS, edge is not None))
+    return _labelled(view, table, rows, clear, np.full(MARKS, edge is not None))
 
 
 def _moment(scene: Scene, rng: np.random.Generator) -> Moment:
     # The setpoint, on which every later value rests, is taken with the guide against the strip.
-    near_guide = scene.guide_mm - rng.exponential(14)
+    offsets_mm = [scene.guide_mm - rng.exponential(14), rng.uniform(-130, scene.guide_mm)]
+    # A rail that the strip nearly covers is the easiest thing to take for its edge.
+    rails_mm = [mm for mm in scene.rails_mm if -130 < mm < scene.guide_mm] or offsets_mm[1:]
+    offsets_mm.append(rng.choice(rails_mm) - rng.exponential(10))
     ends = (0.0, rng.random()) if rng.random() < 0.5 else (rng.random(), 1.0)
     return Moment(
         rng.uniform(0, 500),
-        offset_mm=near_guide if rng.random() < 0.35 else rng.uniform(-130, scene.guide_mm),
+        offset_mm=rng.choice(offsets_mm, p=[0.3, 0.4, 0.3]),
         present=rng.random() < 0.85,
         whiteout=rng.uniform(0.1, 1) if rng.random() < 0.22 else 0,
         drift_mm_s=rng.normal(0, 40),
@@ -101,9 +118,20 @@ def _region(scene: Scene, edge_px: float, rng: np.random.Generator) -> Region:
     )
 
 
-def _lesson(scene: Scene, rng: np.random.Generator) -> Lesson:
-    moment = _moment(scene, rng)
-    region = _region(scene, scene.edge(moment).position_px, rng)
+def _scene_lessons(scene: Scene, rng: np.random.Generator) -> Iterator[Lesson]:
+    moments = [_moment(scene, rng) for _ in range(LESSONS_PER_SCENE)]
+    regions = [_region(scene, scene.edge(moment).position_px, rng) for moment in moments]
+    empty = Moment(rng.uniform(0, 500), present=False, whiteout=0.5 * rng.random() ** 4)
+    window = reduce(Box.union, (region.box for region in regions))
+    hall = _compressed(scene.render(empty, window), rng)
+    for moment, region in zip(moments, regions, strict=True):
+        table = binned(hall, Region(region.box.moved(-window.x, -window.y), region.strip_side))
+        shake = scene.shake(empty, moment, region.box)
+        x, y = rng.laplace((shake.shift_x_px, shake.shift_y_px), POSE_ERROR_PX).tolist()
+        yield _lesson(scene, moment, region, shaken(table, region, Pose(x, y, shake.turn_rad)), rng)
+
+
+def _lesson(scene: Scene, moment: Moment, region: Region, table: Picture, rng: np.random.Generator) -> Lesson:
     picture = _compressed(scene.render(moment, region.box), rng)
     alone = Region(Box(0, 0, region.box.width, region.box.height), region.strip_side)
     rows = np.mean([marked_rows(scene.edge(field, region.box), region) for field in scene.fields(moment)], 0)
@@ -111,7 +139,7 @@ def _lesson(scene: Scene, rng: np.random.Generator) -> Lesson:
     axis = 0 if region.strip_side.horizontal else 1
     share = (region.box.centre[axis] + ALONG * region.size[0]) / (PICTURE.width, PICTURE.height)[axis]
     steel = (moment.span[0] < share) & (share < moment.span[1]) & moment.present
-    return _labelled(binned(picture, alone), rows, clear, steel)
+    return _labelled(binned(picture, alone), table, rows, clear, steel)
 
 
 def _compressed(picture: Picture, rng: np.random.Generator) -> Picture:
@@ -132,7 +160,9 @@ def _compressed(picture: Picture, rng: np.random.Generator) -> Picture:
     return Box(left, top, columns, rows).crop(frame.reformat(format="rgb24", threads=1).to_ndarray())
 
 
-def _labelled(picture: Picture, rows: NDArray, clear: NDArray, steel: NDArray[np.bool_]) -> Lesson:
+def _labelled(
+    picture: Picture, table: Picture, rows: NDArray, clear: NDArray, steel: NDArray[np.bool_]
+) -> Lesson:
     """`clear` is the share of light that gets through in each place; `steel` marks columns with strip."""
     clear = cv2.resize(clear, (MARKS, ROWS), interpolation=cv2.INTER_AREA)
     clarity = clear[np.clip(rows, 0, ROWS - 1).astype(int), np.arange(MARKS)]
@@ -146,4 +176,4 @@ def _labelled(picture: Picture, rows: NDArray, clear: NDArray, steel: NDArray[np
         view = Status.NO_STRIP
     else:
         view = Status.EDGE_OUTSIDE if np.median(rows) <= 3 else Status.OBSCURED
-    return picture, rows.astype(np.float32), clarity, VIEWS.index(view)
+    return np.stack([picture, table]), rows.astype(np.float32), clarity, VIEWS.index(view)

@@ -8,6 +8,7 @@ import torch
 
 from millsight.core.errors import InputError
 from millsight.formats.models import Model
+from millsight.strip.edge import SEES_TABLE
 from millsight.training.export import export_graph
 from millsight.training.strip_network import EdgeNetwork, Lessons
 
@@ -15,9 +16,8 @@ from millsight.training.strip_network import EdgeNetwork, Lessons
 def edge_model(network: EdgeNetwork, lessons: Lessons, training: dict[str, Any]) -> Model:
     """A model of `network`, checked on the clearest lessons: where no edge shows, rounding picks the row."""
     samples = lessons.pictures[np.argsort(-lessons.clarity.min(1), kind="stable")[:8], None]
-    return Model(
-        "edge", {"training": training}, {"edge": export_graph(network, list(samples), ("marks", "beliefs"))}
-    )
+    graph = export_graph(network, list(samples), ("marks", "beliefs"))
+    return Model("edge", {"training": training, SEES_TABLE: True}, {"edge": graph})
 
 
 def edge_network(model: Model) -> EdgeNetwork:
@@ -26,6 +26,7 @@ def edge_network(model: Model) -> EdgeNetwork:
     graph = onnx.load_from_string(model.graphs["edge"]).graph
     weights = {tensor.name: torch.tensor(onnx.numpy_helper.to_array(tensor)) for tensor in graph.initializer}
     network = EdgeNetwork()
-    if network.load_state_dict(weights, strict=False).missing_keys:
+    missing = network.load_state_dict(weights, strict=False).missing_keys
+    if any(model.manifest.get(SEES_TABLE) or not name.startswith("compare") for name in missing):
         raise InputError("the model's edge network has other layers than this Millsight trains")
     return network

@@ -23,7 +23,7 @@ class Lessons:
     """Binned regions and what is true of them."""
 
     pictures: Picture
-    """(n, ROWS, COLUMNS, 3)."""
+    """(n, 2, ROWS, COLUMNS, 3): each region, and the same without a strip."""
     rows: NDArray[np.float32]
     """(n, MARKS): the edge's row in each column."""
     clarity: NDArray[np.float32]
@@ -39,6 +39,8 @@ class EdgeNetwork(nn.Module):
         super().__init__()
         self.stem = nn.Conv2d(3, 16, (6, 2), 2, (2, 0))
         self.fine = nn.Conv2d(16, 24, (4, 3), (2, 1), 1)
+        self.compare = nn.Conv2d(6, 8, (6, 2), 2, (2, 0))
+        self.compared = nn.Conv2d(8, 24, (4, 3), (2, 1), 1, bias=False)
         self.down = nn.ModuleList(nn.Conv2d(a, b, 3, 2, 1) for a, b in [(24, 32), (32, 48), (48, 64)])
         self.whole = nn.Conv2d(64, 96, (6, 2))
         self.exposure = nn.Conv2d(2, 96, 1)
@@ -51,15 +53,17 @@ class EdgeNetwork(nn.Module):
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d):
                 nn.init.kaiming_normal_(layer.weight, a=3 if layer in (self.cells, self.views) else 0.5)
+        nn.init.zeros_(self.compared.weight)  # So that weights learnt without the empty table still hold.
 
     def scores(self, pictures: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Each cell's logit, row and log sigma, (n, CELLS, MARKS), and the logits of `VIEWS`."""
-        x = pictures.permute(0, 3, 1, 2).float()
-        flat = x.flatten(1)
-        mean = flat.mean(1).view(-1, 1, 1, 1)
+        x, table = (picture.permute(0, 3, 1, 2).float() for picture in pictures.unbind(1))
+        mean = _mean(x)
         x = x - mean
-        contrast = x.flatten(1).abs().mean(1).view(-1, 1, 1, 1) + 6
-        fine = self.fine(self.stem(x / contrast).relu()).relu()
+        contrast = _mean(x.abs()) + 6
+        x, table = x / contrast, (table - _mean(table)) / contrast
+        compared = self.compared(self.compare(torch.cat([x, table], 1)).relu())
+        fine = (self.fine(self.stem(x).relu()) + compared).relu()
         middle = self.down[0](fine).relu()
         coarse = self.down[1](middle).relu()
         exposure = self.exposure(torch.cat([mean, contrast], 1) / 64 - 1)
@@ -96,6 +100,10 @@ class EdgeNetwork(nn.Module):
         misses = 2**0.5 * (marked - rows[:, None]).abs() / log_sigmas.exp() + log_sigmas
         placing = (weights * misses).sum(1).mean(1)
         return choosing + functional.cross_entropy(view_logits, views, reduction="none"), placing
+
+
+def _mean(pictures: Tensor) -> Tensor:
+    return pictures.mean((1, 2, 3), keepdim=True)
 
 
 def _log_beliefs(logits: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ It sees simulated scenes only.
 """
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
@@ -16,19 +17,19 @@ from millsight.training.strip_model import edge_model
 from millsight.training.strip_network import EdgeNetwork
 
 SEED = 0
-SCENES = 8000
-STEPS = 24_000
 BATCH = 64
-RATE = 3e-3
+ROUNDS = ((range(8000), 24_000, 3e-3), (range(8000, 28_000), 30_000, 2e-3))
+"""The mills, the steps and the rate of each. The second holds 6 GB of lessons."""
 
 
-def train_shipped(scenes: int = SCENES, steps: int = STEPS) -> Model:
-    lessons = stacked(simulated_lessons(progress(range(scenes), "Simulating mills")))
+def train_shipped(rounds: Sequence[tuple[range, int, float]] = ROUNDS) -> Model:
     torch.manual_seed(SEED)
     network = EdgeNetwork()
-    fit(network, lessons, steps, BATCH, RATE, half=True)
-    summary = {"data": "simulated", "scenes": scenes, "steps": steps, "seed": SEED}
-    return edge_model(network, lessons, summary)
+    for scenes, steps, rate in rounds:
+        lessons = stacked(simulated_lessons(progress(scenes, "Simulating mills")))
+        fit(network, lessons, steps, BATCH, rate)
+    sizes = {"scenes": rounds[-1][0].stop, "steps": sum(steps for _, steps, _ in rounds)}
+    return edge_model(network, lessons, {"data": "simulated", **sizes, "seed": SEED})
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The optimiser of the fault network: Muon (Jordan et al., 2024) for its hidden filters, AdamW for the rest.
+"""The optimiser of our networks: Muon (Jordan et al., 2024) for their hidden filters, AdamW for the rest.
 
 PyTorch's own Muon takes no convolutions, and works in 16 bits, which most processors only emulate.
 """
@@ -11,6 +11,12 @@ WEIGHT_DECAY = 0.05
 ADAM_SPREAD = 0.2
 """The size of a typical AdamW step over its rate. Muon's steps are scaled to it, so one rate serves both."""
 NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
+
+
+def quick_arithmetic(device: str) -> torch.autocast:
+    """16-bit floats on the processors that have them, where they nearly halve the time."""
+    native = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast("cpu", torch.bfloat16, enabled=native)
 
 
 def levelled(matrix: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 import torch
 
-from millsight.training.slab_optimiser import levelled
+from millsight.training.optimiser import levelled
 
 
 def test_a_step_keeps_the_gradients_directions_and_evens_out_their_sizes():
