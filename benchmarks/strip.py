@@ -10,15 +10,22 @@ import polars as pl
 
 from benchmarks import strip_published
 from benchmarks.measuring import WORK, command, data, table
-from millsight.simulate.strip_scene import Scene
 from millsight.simulate.strip_trial import write_trial
 
 TRIALS = "steam", "glare", "dull-top", "photo"
-FRESH_SEEDS = range(2000, 2016)
+FRESH_SEEDS = range(2000, 2048)
 CENTRED_S = 3.4
 """A moment at which the guides hold the strip, in every clip."""
 RESULTS = WORK / "strip-results.csv"
 HEADER = "Mean (mm)", "99% (mm)", "Over 10 mm", "Misgated", "Coverage", "Within 2 sigma"
+TARGETS = {
+    "mae_mm": (0, 1.0),
+    "p99_mm": (0, 3.5),
+    "gross": (0, 0),
+    "misgated": (0, 0),
+    "coverage": (0.95, 1),
+    "within_2_sigma": (0.9, 0.99),
+}
 
 
 def fresh(seed: int) -> Path:
@@ -50,19 +57,27 @@ def cells(figures: dict[str, Any]) -> list[object]:
 
 def run() -> str:
     trials = {name: data() / "trials" / name for name in TRIALS}
-    rows: list[list[object]] = [["Target", "1.0", "3.5", 0, 0, "95%", "90 to 99%"]]
-    frames = []
-    for name, clip in (trials | {_described(seed): fresh(seed) for seed in FRESH_SEEDS}).items():
-        figures, misses = scored(clip)
-        rows.append([name, *cells(figures)])
-        frames.append(misses)
-    parts = table(("Simulated clip", *HEADER), rows), _by_uncertainty(pl.concat(frames))
+    of_trials = {name: scored(clip) for name, clip in trials.items()}
+    of_scenes = [scored(fresh(seed)) for seed in FRESH_SEEDS]
+    rows = [["Target", "1.0", "3.5", 0, 0, "95%", "90 to 99%"]]
+    rows += [[name, *cells(figures)] for name, (figures, _) in of_trials.items()]
+    rows += _summary([figures for figures, _ in of_scenes])
+    frames = pl.concat(misses for _, misses in [*of_trials.values(), *of_scenes])
+    parts = table(("Simulated clip", *HEADER), rows), _by_uncertainty(frames)
     return "\n\n".join([*parts, _without_signals(trials), _against_published()])
 
 
-def _described(seed: int) -> str:
-    scene = Scene(seed)
-    return f"scene {seed}" + ", grey" * scene.monochrome + ", interlaced" * scene.interlaced
+def _summary(scenes: list[dict[str, Any]]) -> list[list[object]]:
+    """Column by column. A scene without any value counts as missing every target."""
+    columns = {name: [scene[name] for scene in scenes if scene["compared"]] for name in TARGETS}
+    medians = {name: statistics.median_low(values) for name, values in columns.items()}
+    worst = {name: (min if TARGETS[name][0] else max)(values) for name, values in columns.items()}
+    met = [sum(low <= value <= high for value in columns[name]) for name, (low, high) in TARGETS.items()]
+    return [
+        [f"{len(scenes)} scenes: median", *cells(medians | {"compared": True})],
+        ["Worst", *cells(worst | {"compared": True})],
+        ["Scenes that miss the target", *(len(scenes) - count for count in met)],
+    ]
 
 
 def _by_uncertainty(frames: pl.DataFrame) -> str:

@@ -44,6 +44,12 @@ def test_a_jump_is_believed_when_the_next_frame_agrees():
     assert vetoes == [Status.IMPLAUSIBLE, None]
 
 
+def test_a_jump_of_a_half_hidden_edge_takes_a_frame_more():
+    track = walked()
+    vetoes = [track.veto(Sighting(frame / 30, 20, 0, SIGMA_MM, share=0.5)) for frame in (30, 31, 32)]
+    assert vetoes == [Status.IMPLAUSIBLE, Status.IMPLAUSIBLE, None]
+
+
 def test_scatter_widens_the_uncertainty_and_movement_does_not():
     swinging = Track()
     for frame in range(300):

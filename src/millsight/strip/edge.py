@@ -130,4 +130,4 @@ def read_edge(
     length, depth = region.size
     px_per_row = depth / ROWS
     edge = region.edge((row + 0.5) * px_per_row - 0.5, rise * px_per_row / length, px_per_row * variance**0.5)
-    return edge if evidence.reaches(PLAIN) else replace(edge, faint=True)
+    return replace(edge, faint=not evidence.reaches(PLAIN), share=float(support) / MARKS)

@@ -137,7 +137,7 @@ class StripGauge:
 
     def _veto(self, time_s: float, position: Position, edge: Edge, mm_per_px: float) -> Status | None:
         tilt_mm = position.angle_rad * mm_per_px * self._region.size[0] / 2
-        sighting = Sighting(time_s, position.across_mm, tilt_mm, position.sigma_mm, edge.faint)
+        sighting = Sighting(time_s, position.across_mm, tilt_mm, position.sigma_mm, edge.faint, edge.share)
         # A method without an uncertainty gives no ground for calling a step a jump.
         veto = None if edge.sigma_px is None else self._track.veto(sighting)
         if not veto:

@@ -61,6 +61,8 @@ class Edge:
     """None if the method has no uncertainty."""
     faint: bool = False
     """Too faint to stand alone: it counts only if the frames before it lead there."""
+    share: float = 1.0
+    """Of the region's length along which it was seen."""
 
 
 @dataclass(frozen=True)

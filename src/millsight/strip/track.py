@@ -8,7 +8,9 @@ from statistics import linear_regression, median
 from millsight.strip.results import Status
 
 MAX_SPEED_MM_S = 180.0
-"""A strip that walks faster than this is believed only when the next frame agrees."""
+"""A strip that walks faster than this is believed only when the next frames agree."""
+JUMP_SHARES = 1.25
+"""How much edge those frames must show, in lengths of the region: two clear ones, or more that are not."""
 DOUBTFUL_SIGMAS = 1.5
 """An edge that is this many times less sure than usual counts only where the path leads."""
 PATH_S = 0.21
@@ -35,12 +37,14 @@ class Sighting:
     """How much further across the edge is at the end of its region than at the middle."""
     sigma_mm: float
     faint: bool = False
+    share: float = 1.0
 
 
 class Track:
     def __init__(self) -> None:
         self._path: deque[Sighting] = deque(maxlen=7)
         self._last: Sighting | None = None
+        self._agreeing_shares = 0.0
         self._plain_s = -math.inf
         self._usual_sigma_mm = 0.0
         self._sightings = 0
@@ -62,7 +66,9 @@ class Track:
                 return Status.OBSCURED
         else:
             last, self._last = self._last, now
-            if last and not (_within_reach(self._path[-1], now) or _within_reach(last, now)):
+            before = self._agreeing_shares if last and _within_reach(last, now) else 0
+            self._agreeing_shares = before + now.share
+            if last and self._agreeing_shares < JUMP_SHARES and not _within_reach(self._path[-1], now):
                 return Status.IMPLAUSIBLE
         self._plain_s = self._plain_s if now.faint else now.time_s
         self._path.append(now)

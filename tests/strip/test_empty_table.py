@@ -1,0 +1,90 @@
+import cv2
+import numpy as np
+import pytest
+
+from millsight.core.geometry import Box, Side
+from millsight.simulate.strip_scene import Moment
+from millsight.strip.edge import binned
+from millsight.strip.empty_table import EmptyTable
+from millsight.strip.method import Pose, Region
+from tests.strip.mill import EMPTY, ROLLING, Camera, scene
+
+ALONG_ROWS, ALONG_COLUMNS = Box(40, 180, 420, 140), Box(180, 40, 140, 420)
+HALL = cv2.resize(np.random.default_rng(0).integers(0, 255, (12, 12, 3), np.uint8), (500, 500))
+
+
+def held(camera):
+    return camera.gauge.method.table.at(Pose())
+
+
+@pytest.mark.parametrize("side", Side)
+def test_the_table_is_shown_as_the_shaken_camera_would_see_it(side):
+    def seen(pose):
+        matrix = cv2.getRotationMatrix2D(region.box.centre, -np.degrees(pose.turn_rad), 1)
+        matrix[:, 2] += pose.shift_x_px, pose.shift_y_px
+        return binned(cv2.warpAffine(HALL, matrix, (500, 500)), region)
+
+    region = Region(ALONG_ROWS if side.horizontal else ALONG_COLUMNS, side)
+    then, now = Pose(-2, 3, -0.01), Pose(5, -3, 0.02)
+    table = EmptyTable(region)
+    table.see(seen(then), then)
+    before, after = (
+        cv2.absdiff(shown, seen(now))[12:-12, 2:-2].mean() for shown in (seen(then), table.at(now))
+    )
+    assert after < 0.2 * before
+
+
+def test_a_clear_picture_outlasts_a_puff_of_steam_but_not_a_change():
+    region = Region(ALONG_ROWS, Side.BOTTOM)
+    table, clear = EmptyTable(region), binned(HALL, region)
+    table.see(clear, Pose())
+    for _ in range(5):
+        table.see(clear // 2, Pose())
+    assert (table.at(Pose()) == clear).all()
+    for _ in range(50):
+        table.see(clear // 2, Pose())
+    assert (table.at(Pose()) == clear // 2).all()
+
+
+@pytest.mark.parametrize("signals", [EMPTY, None])
+def test_the_table_is_learnt_from_frames_without_a_strip(signals):
+    camera = Camera()
+    camera.play(6, signals, present=False)
+    assert held(camera).any()
+
+
+def test_a_strip_that_the_signal_denies_is_not_taken_for_the_table():
+    camera = Camera()
+    camera.play(12, EMPTY)
+    assert not held(camera).any()
+
+
+def test_a_still_is_measured_without_the_table():
+    camera, frame = Camera(), scene().render(Moment(0))
+    alone = camera.gauge.measure(frame, None, ROLLING)
+    camera.play(6, EMPTY, present=False)
+    assert camera.gauge.measure(frame, None, ROLLING).edge_px == alone.edge_px
+
+
+def test_a_rail_of_the_strips_colour_is_not_taken_for_its_edge():
+    mill = scene(217, Side.RIGHT)
+    camera = Camera(mill)
+    camera.play(6, EMPTY, present=False)
+    camera.centre()
+    for offset_mm in mill.rails_mm[0] - np.arange(4, 13, 4):
+        assert camera.play(8, offset_mm=offset_mm)[-1].error_mm == pytest.approx(offset_mm, abs=2)
+
+
+def test_a_table_that_is_out_of_date_does_no_harm():
+    region = scene().settings.edge_roi
+
+    def rebuilt(frame):
+        frame = frame.copy()
+        region.crop(frame)[:] = np.roll(region.crop(frame), (25, 90), (0, 1)) // 2
+        return frame
+
+    camera = Camera(change=rebuilt)
+    camera.play(6, EMPTY, present=False)
+    assert held(camera).any()
+    camera.change = lambda frame: frame
+    assert camera.centre().play(3, offset_mm=5)[-1].error_mm == pytest.approx(5, abs=1.5)
