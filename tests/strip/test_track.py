@@ -44,10 +44,17 @@ def test_a_jump_is_believed_when_the_next_frame_agrees():
     assert vetoes == [Status.IMPLAUSIBLE, None]
 
 
-def test_a_jump_of_a_half_hidden_edge_takes_a_frame_more():
+def test_a_jump_of_a_half_hidden_edge_takes_longer():
     track = walked()
-    vetoes = [track.veto(Sighting(frame / 30, 20, 0, SIGMA_MM, share=0.5)) for frame in (30, 31, 32)]
-    assert vetoes == [Status.IMPLAUSIBLE, Status.IMPLAUSIBLE, None]
+    vetoes = [track.veto(Sighting(frame / 30, 20, 0, SIGMA_MM, share=0.6)) for frame in range(30, 34)]
+    assert vetoes == [Status.IMPLAUSIBLE] * 3 + [None]
+
+
+@pytest.mark.parametrize(
+    ("across_mm", "share", "veto"), [(120, 0.5, None), (250, 0.9, None), (250, 0.5, Status.IMPLAUSIBLE)]
+)
+def test_after_a_gap_an_edge_far_away_must_be_clear(across_mm, share, veto):
+    assert walked().veto(Sighting(3, across_mm, 0, SIGMA_MM, share=share)) is veto
 
 
 def test_scatter_widens_the_uncertainty_and_movement_does_not():

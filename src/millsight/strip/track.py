@@ -9,8 +9,10 @@ from millsight.strip.results import Status
 
 MAX_SPEED_MM_S = 180.0
 """A strip that walks faster than this is believed only when the next frames agree."""
-JUMP_SHARES = 1.25
-"""How much edge those frames must show, in lengths of the region: two clear ones, or more that are not."""
+JUMP_PROOF = 1.25
+"""Each agreeing frame gives the square of the share of its edge that shows: two clear ones are enough."""
+FAR_MM, FAR_PROOF = 50.0, 0.65
+"""An edge that turns up this far off after a gap may be a guide's. One clear frame will do for that."""
 DOUBTFUL_SIGMAS = 1.5
 """An edge that is this many times less sure than usual counts only where the path leads."""
 PATH_S = 0.21
@@ -44,7 +46,7 @@ class Track:
     def __init__(self) -> None:
         self._path: deque[Sighting] = deque(maxlen=7)
         self._last: Sighting | None = None
-        self._agreeing_shares = 0.0
+        self._proof = 0.0
         self._plain_s = -math.inf
         self._usual_sigma_mm = 0.0
         self._sightings = 0
@@ -66,9 +68,8 @@ class Track:
                 return Status.OBSCURED
         else:
             last, self._last = self._last, now
-            before = self._agreeing_shares if last and _within_reach(last, now) else 0
-            self._agreeing_shares = before + now.share
-            if last and self._agreeing_shares < JUMP_SHARES and not _within_reach(self._path[-1], now):
+            self._proof = now.share**2 + (0 if not last or _proof_needed(last, now) else self._proof)
+            if last and self._proof < _proof_needed(self._path[-1], now):
                 return Status.IMPLAUSIBLE
         self._plain_s = self._plain_s if now.faint else now.time_s
         self._path.append(now)
@@ -98,6 +99,8 @@ class Track:
             self._scatter += (max(sigmas, 0.1) - self._scatter) * max(1 / self._scatters, MEMORY)
 
 
-def _within_reach(then: Sighting, now: Sighting) -> bool:
-    noise_mm = 3 * math.hypot(now.sigma_mm, then.sigma_mm)
-    return abs(now.across_mm - then.across_mm) <= MAX_SPEED_MM_S * abs(now.time_s - then.time_s) + noise_mm
+def _proof_needed(then: Sighting, now: Sighting) -> float:
+    step_mm = abs(now.across_mm - then.across_mm) - 3 * math.hypot(now.sigma_mm, then.sigma_mm)
+    if step_mm > MAX_SPEED_MM_S * abs(now.time_s - then.time_s):
+        return JUMP_PROOF
+    return FAR_PROOF if step_mm > FAR_MM else 0
