@@ -8,12 +8,16 @@ import numpy as np
 
 from benchmarks import strip_published
 from benchmarks.measuring import table
+from millsight.core.signals import Signals
 from millsight.formats.video import open_recording
 from millsight.strip.gauge import StripGauge
 from millsight.strip.results import Status
 
 
 def _times_ms(gauge: StripGauge, pictures: list[np.ndarray], count: int) -> np.ndarray:
+    """The first picture shows the empty table."""
+    empty, *pictures = pictures
+    gauge.measure(empty, -1.0, Signals(strip_present=False))
     times_ms = []
     for number, picture in enumerate(islice(cycle(pictures + pictures[-2:0:-1]), count)):
         if number == 10:
@@ -29,8 +33,8 @@ def _times_ms(gauge: StripGauge, pictures: list[np.ndarray], count: int) -> np.n
 def run() -> str:
     cv2.setNumThreads(1)
     published, scene = strip_published.published()
-    frames = islice(open_recording(strip_published.clip() / "video.mp4"), 110, 170)
-    pictures, settings = [frame.picture for frame in frames], scene.settings
+    frames = list(islice(open_recording(strip_published.clip() / "video.mp4"), 170))
+    pictures, settings = [frame.picture for frame in [frames[0], *frames[110:]]], scene.settings
     cases = {
         "Published method, 704x480": _times_ms(StripGauge(settings, published), pictures, 150),
         "Ours, 704x480": _times_ms(StripGauge(settings), pictures, 3000),
@@ -41,7 +45,7 @@ def run() -> str:
     for zoom in 2, 5:
         regions = {name: box.scaled(zoom) for name, box in settings.regions.items()}
         larger = settings.model_copy(update=regions | {"mm_per_px": settings.mm_per_px / zoom})
-        enlarged = [cv2.resize(picture, None, fx=zoom, fy=zoom) for picture in pictures[:20]]
+        enlarged = [cv2.resize(picture, None, fx=zoom, fy=zoom) for picture in pictures[:21]]
         cases[f"Ours, {704 * zoom}x{480 * zoom}"] = _times_ms(StripGauge(larger), enlarged, 500)
     baseline_ms = next(iter(cases.values())).mean()
     rows = [

@@ -30,7 +30,7 @@ Lesson = tuple[Picture, NDArray[np.float32], NDArray[np.float32], int]
 
 def simulated_lessons(scenes: Iterable[int]) -> list[Lesson]:
     cv2.setNumThreads(1)
-    lessons = []
+    lessons: list[Lesson] = []
     for number in scenes:
         rng = np.random.default_rng([number, 3])
         # The network sees every region upright, so one other side is enough: it turns the interlacing.
