@@ -38,3 +38,8 @@ def chore(folder: Path, item: str):
 def attempts(folder, item):
     """The process of each attempt at an item."""
     return [int(path.name.split(".")[1]) for path in folder.glob(f"{item}.*.*")]
+
+
+def begun(folder, item):
+    """When the first attempt at an item began."""
+    return min(int(path.name.split(".")[2]) for path in folder.glob(f"{item}.*.*"))

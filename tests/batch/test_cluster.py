@@ -11,7 +11,7 @@ from millsight.batch import cluster
 from millsight.batch.jobs import Workers, run
 from millsight.batch.resume import Resume
 from millsight.core.errors import ConfigError, MillsightError
-from tests.batch.chores import attempts, chore, wait_for
+from tests.batch.chores import attempts, begun, chore, wait_for
 
 ITEMS = [f"n{number}" for number in range(100)]
 
@@ -52,6 +52,17 @@ def test_an_address_where_nothing_listens_is_named(tmp_path, monkeypatch):
         taken.bind(("127.0.0.1", 0))
         with pytest.raises(ConfigError, match=r"no Dask scheduler answers at 127\.0\.0\.1"):
             results(tmp_path, ["a"], Workers(scheduler=f"127.0.0.1:{taken.getsockname()[1]}"))
+
+
+def test_items_are_begun_in_order(tmp_path, workers):
+    quick = ITEMS[:8]
+    with ThreadPoolExecutor(1) as background:
+        # The slow item holds one of the two threads.
+        running = background.submit(results, tmp_path, ["slow", *quick], workers)
+        wait_for(lambda: all(attempts(tmp_path, item) for item in quick))
+        (tmp_path / "go").touch()
+        running.result()
+    assert sorted(quick, key=partial(begun, tmp_path)) == quick
 
 
 def test_a_killed_worker_loses_nothing(tmp_path, dask, workers):

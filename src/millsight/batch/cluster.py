@@ -1,5 +1,6 @@
 """Running items on a Dask cluster whose workers read the files themselves."""
 
+import itertools
 import logging
 import pickle
 import time
@@ -48,6 +49,8 @@ class Cluster:
         self._timed, self._spent_s = 0, 0.0
         self._filling = _Batch()
         self._sent: set[Future] = set()
+        # Results are wanted in order, and Dask shuffles tasks of equal priority.
+        self._priorities = itertools.count(0, -1)
         try:
             self._client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -81,7 +84,9 @@ class Cluster:
                 raise self._lost()
             # Pickled, or Dask would search the items for tasks and rebuild their containers.
             items = pickle.dumps(batch.items)
-            batch.future = self._client.submit(_work, release(), self._packed, items, pure=False)
+            batch.future = self._client.submit(
+                _work, release(), self._packed, items, pure=False, priority=next(self._priorities)
+            )
             self._sent.add(batch.future)
             if batch is self._filling:
                 self._filling = _Batch()
