@@ -10,7 +10,9 @@ from millsight.strip.settings import StripSettings
 
 WORKING_LINES = 540
 """Larger pictures are reduced by a whole factor to about this many lines."""
-BORDER_PX = 6
+SHAKE_PX = 40
+"""The furthest that a camera is taken to shake."""
+BORDER_PX = 4
 """Patches keep this far from the backdrop's border, to stay in view when the camera shakes."""
 
 
@@ -27,7 +29,7 @@ class Backdrop:
             Side.LEFT: Box(edge.right, 0, width - edge.right, height),
         }[settings.strip_side]
         self.factor = factor = max(round(min(width, height) / WORKING_LINES), 1)
-        box = reference.grown(2 * patches.SIZE * factor)
+        box = reference.grown(SHAKE_PX * factor)
         box = (box.union(beyond) if beyond.area else box).intersection(Box(0, 0, width, height)) or reference
         self.size = box.width // factor, box.height // factor
         self._box = Box(box.x, box.y, self.size[0] * factor, self.size[1] * factor)
@@ -42,11 +44,11 @@ class Backdrop:
         self.in_reference = np.arange(len(self.corners)) < len(inside)
 
     def of(self, frame: Picture) -> Picture:
-        """The backdrop in `frame`: grey, and smooth enough for a shift of half a pixel to be linear."""
+        """The backdrop in `frame`, in grey."""
         crop = self._box.crop(frame)
         if self.factor > 1:
             crop = cv2.resize(crop, self.size)
-        return cv2.GaussianBlur(crop if crop.ndim == 2 else cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY), (5, 5), 0)
+        return crop.copy() if crop.ndim == 2 else cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY)
 
     def _to_working(self, point: NDArray[np.float64]) -> NDArray[np.float64]:
         return (point - (self._box.x, self._box.y) + 0.5) / self.factor - 0.5
@@ -61,7 +63,7 @@ class Backdrop:
             self._to_working(np.array([box.right, box.bottom], float)) - patches.SIZE, first, limit
         )
         xs, ys = (
-            np.linspace(a, b, int((b - a) / (0.85 * patches.SIZE)) + 1)
+            np.linspace(a, b, int((b - a) / (0.7 * patches.SIZE)) + 1)
             for a, b in zip(first, last, strict=True)
         )
         return np.stack(np.meshgrid(xs, ys), 2).reshape(-1, 2).astype(np.intp)

@@ -13,19 +13,24 @@ from numpy.typing import NDArray
 
 from millsight.core.geometry import Picture
 
-SIZE = 20
-PIXELS_PER_SAMPLE = 10
-"""Blur and compression make about this many pixels share one independent error."""
+SIZE = 24
+SAMPLES = SIZE // 2 - 2
+"""Along a side. A patch is smoothed until a shift of half a pixel is linear, so every other pixel will do."""
+SAMPLES_PER_ERROR = 2.5
+"""Blur and compression make about this many samples share one independent error."""
 FLOOR_PX = 0.06
 """No patch is more exact than this."""
 MATCH = 0.55
 """The share of a patch's detail that the template must explain."""
 NOISE_FLOOR = 0.15
-"""The least variance of a pixel, in grey levels squared."""
+"""The least variance of a sample, in grey levels squared."""
 
 Floats = NDArray[np.floating]
 
-_Y, _X = np.mgrid[-1 : 1 : SIZE * 1j, -1 : 1 : SIZE * 1j].reshape(2, -1)
+_SMOOTHING = np.array(
+    [np.convolve(np.arange(SIZE - 5) == 2 * n, (1, 5, 10, 10, 5, 1)) / 32 for n in range(SAMPLES)], np.float32
+)
+_Y, _X = np.mgrid[-1 : 1 : SAMPLES * 1j, -1 : 1 : SAMPLES * 1j].reshape(2, -1)
 _VEIL = np.linalg.qr(np.stack([_X**0, _X, _Y, _X**2, _X * _Y, _Y**2], 1))[0].astype(np.float32)
 _DERIVATIVE = np.array([[1, -8, 0, 8, -1]], np.float32) / 12
 _RIM = _DERIVATIVE.size // 2
@@ -63,30 +68,28 @@ class Patches:
             cv2.Laplacian(column, -1) / 2,
         ]
         basis = np.stack([layer.reshape(-1, side, side)[:, _RIM:-_RIM, _RIM:-_RIM] for layer in layers], 1)
-        basis = basis.reshape(len(corners), len(layers), -1)
-        basis -= basis @ _VEIL @ _VEIL.T
+        basis = _samples(basis).reshape(len(corners), len(layers), -1)
         # Turn each patch's axes so that the errors of its two shifts are independent.
         spread, self.directions = np.linalg.eigh(np.linalg.inv(_gram(basis))[:, 1:3, 1:3])
         """(n, 2, 2): each column is a direction, as (x, y)."""
         basis[:, 1:3] = self.directions.transpose(0, 2, 1) @ basis[:, 1:3]
         gram = _gram(basis)
-        self._basis, self._inverse = basis, np.linalg.inv(gram)
-        self._detail, self._spread = gram[:, 0, 0], spread * PIXELS_PER_SAMPLE
+        self._solver = np.concatenate([np.linalg.solve(gram, basis), basis], 1, dtype=np.float32)
+        self._detail, self._spread = gram[:, 0, 0], spread * SAMPLES_PER_ERROR / SAMPLES**2
 
     def match(self, picture: Picture, expected_px: Floats) -> Matches:
         """Look for each patch within a pixel or so of the (n, 2) shifts `expected_px`."""
         at = np.minimum(np.maximum(self.corners + np.rint(expected_px).astype(np.intp), 0), self._last_corner)
-        pixels = _cut(picture, at).astype(np.float32)
-        pixels -= pixels @ _VEIL @ _VEIL.T
-        projections = self._basis @ pixels[:, :, None]
-        terms = (self._inverse @ projections)[:, :, 0]
-        detail = np.einsum("ij,ij->i", pixels, pixels)
-        left_over = detail - np.einsum("ij,ij->i", terms, projections[:, :, 0]) + NOISE_FLOOR * SIZE**2
+        samples = _samples(_cut(picture, at))
+        solved = np.matvec(self._solver, samples).astype(np.float64)
+        terms, projections = solved[:, :4], solved[:, 4:]
+        detail = np.vecdot(samples, samples).astype(np.float64)
+        left_over = detail - np.vecdot(terms, projections) + NOISE_FLOOR * SAMPLES**2
         gain = np.maximum(terms[:, 0], 1e-6)
         seen = gain**2 * self._detail
         matched = (left_over < (1 - MATCH) * detail) & (seen > 0.25 * detail)
-        variances = self._spread * (left_over / (SIZE * gain) ** 2)[:, None] + FLOOR_PX**2
-        moved_px = terms[:, 1:3] / gain[:, None] + ((at - self.corners)[:, None] @ self.directions)[:, 0]
+        variances = self._spread * (left_over / gain**2)[:, None] + FLOOR_PX**2
+        moved_px = terms[:, 1:3] / gain[:, None] + np.vecmat(at - self.corners, self.directions)
         clear = matched | (detail > 0.5 * self._detail)
         return Matches(moved_px, matched[:, None] / variances, matched, clear, terms[:, 3] / gain)
 
@@ -95,7 +98,14 @@ def _cut(picture: Picture, corners: NDArray[np.intp], side: int = SIZE) -> Pictu
     # What sliding_window_view gives, less its checks, which take longer than the copying.
     places = len(picture) - side + 1, picture.shape[1] - side + 1
     windows: Picture = np.ndarray((*places, side, side), picture.dtype, picture, strides=picture.strides * 2)
-    return windows[corners[:, 1], corners[:, 0]].reshape(len(corners), -1)
+    return windows[corners[:, 1], corners[:, 0]]
+
+
+def _samples(pixels: Picture) -> Floats:
+    """Patches, (..., SIZE, SIZE), as rows of smoothed samples without their veils."""
+    halved = pixels.reshape(-1, SIZE).astype(np.float32) @ _SMOOTHING.T
+    samples = (_SMOOTHING @ halved.reshape(-1, SIZE, SAMPLES)).reshape(-1, SAMPLES**2)
+    return samples - samples @ _VEIL @ _VEIL.T
 
 
 def _gram(basis: Floats) -> Floats:

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from millsight.core.geometry import Picture
-from millsight.strip.backdrop import Backdrop
-from millsight.strip.patches import SIZE, Floats, Matches, Patches
+from millsight.strip.backdrop import SHAKE_PX, Backdrop
+from millsight.strip.patches import SAMPLES, SIZE, Floats, Matches, Patches
 
 COARSE = 5
 """The first search runs on the backdrop reduced this many times."""
-SHAKE_PX, KNOCK_PX = 40, 120
+KNOCK_PX = 120
 """How far the first search reaches. Short of a knock, it would take one parallel line for another."""
 KNOCK_ODDS = 0.7
 """A likeness beyond the reach of shake counts this much, so that steam seldom leads there."""
@@ -155,9 +155,13 @@ class Reference:
         arm_x, arm_y = self._backdrop.pivot - np.array(self._backdrop.size) / 2
         return COARSE * shift_x - self._turn_rad * arm_y, COARSE * shift_y + self._turn_rad * arm_x
 
+    def _coarse(self, picture: Picture) -> Floats:
+        """Halving first averages the pixels that the second step would skip."""
+        return cv2.resize(cv2.resize(picture, None, fx=0.5, fy=0.5), self._coarse_size).astype(np.float32)
+
     def _detail(self, picture: Picture) -> Floats:
         """Fine structure, limited so that each part of the scene has a like vote, dim or glaring."""
-        small = cv2.resize(picture, self._coarse_size).astype(np.float32)
+        small = self._coarse(picture)
         detail = small - cv2.blur(small, (3, 3))
         return detail / (np.abs(detail) + 3)
 
@@ -180,7 +184,7 @@ class Reference:
 
     def _learn(self, picture: Floats, lasting: bool = True) -> None:
         """Add an aligned picture to the template, weighted by how sharp it is in each place."""
-        small = cv2.resize(picture, self._coarse_size)
+        small = self._coarse(picture)
         sharpness = cv2.blur(cv2.blur((small - cv2.blur(small, (3, 3))) ** 2, (7, 7)), (7, 7))
         weight = cv2.resize(sharpness + 1e-3, self._backdrop.size)
         if not lasting:
@@ -204,10 +208,10 @@ class Reference:
         """The patches with the most structure across the edge, in the reference and in each zone."""
         backdrop = self._backdrop
         axis = backdrop.along_axis
-        halved = cv2.resize(template, None, fx=0.5, fy=0.5)
+        halved = cv2.pyrDown(template)
         bends = cv2.Sobel(halved, -1, 2 * axis, 2 * (1 - axis)) ** 2
         x, y = (backdrop.corners + SIZE // 2).T // 2
-        merit = np.sqrt(np.abs(cv2.blur(bends, (SIZE // 2 - 3, SIZE // 2 - 3))[y, x])) * self._trust
+        merit = np.sqrt(np.abs(cv2.blur(bends, (SAMPLES - 3, SAMPLES - 3))[y, x])) * self._trust
         zone = backdrop.corners[:, axis] * ZONES // backdrop.size[axis]
         groups = [(backdrop.in_reference, REFERENCE_PATCHES)]
         groups += [((zone == n) & ~backdrop.in_reference, OTHER_PATCHES // ZONES) for n in range(ZONES)]
