@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from millsight.core.geometry import Box, Picture
+from millsight.core.geometry import Picture
 from millsight.formats.models import Model
 from millsight.strip.method import NO_HINTS, Edge, Hints, Region
 from millsight.strip.results import Status
@@ -37,6 +37,10 @@ SHARED_ERROR = 0.3
 
 _FIRST, _SECOND = np.array([(a, b) for a, b in combinations(range(MARKS), 2) if b - a in (3, 7, 11)]).T
 _BETWEEN = (ALONG - ALONG[_FIRST, None]) / (ALONG[_SECOND] - ALONG[_FIRST])[:, None]
+_EACH = np.eye(MARKS)
+_LINES = _EACH[_FIRST, None] + _BETWEEN[..., None] * (_EACH[_SECOND] - _EACH[_FIRST])[:, None]
+_OFF_LINES = (_LINES - _EACH).reshape(-1, MARKS)
+"""Takes the marks' rows to their distances from each line through a pair of them."""
 _POWERS = ALONG ** np.arange(3)[:, None]
 
 
@@ -70,12 +74,15 @@ def binned(frame: Picture, region: Region) -> Picture:
     rows = ROWS * 2 ** max(round(math.log2(depth / ROWS)), 0)
     columns = 4 * COLUMNS
     crop = cv2.resize(crop, (columns, rows)[::order])
-    while (rows, columns) != (ROWS, COLUMNS):
-        rows, columns = max(rows // 2, ROWS), max(columns // 2, COLUMNS)
+    while rows > ROWS:
+        rows, columns = rows // 2, max(columns // 2, COLUMNS)
         crop = cv2.resize(crop, (columns, rows)[::order])
-    if crop.ndim == 2:
-        crop = cv2.cvtColor(crop, cv2.COLOR_GRAY2RGB)
-    return Region(Box(0, 0, *crop.shape[1::-1]), region.strip_side).upright(crop)
+    # Whole rows of memory are averaged faster still.
+    crop = cv2.transpose(crop) if region.strip_side.horizontal else crop
+    while len(crop) > COLUMNS:
+        crop = cv2.addWeighted(crop[::2], 0.5, crop[1::2], 0.5, 0)
+    crop = cv2.transpose(crop if crop.ndim == 3 else cv2.cvtColor(crop, cv2.COLOR_GRAY2RGB))
+    return crop[::-1] if region.flipped else crop
 
 
 def marked_rows(edge: Edge, region: Region, along: NDArray[np.float64] = ALONG) -> NDArray[np.float64]:
@@ -90,8 +97,8 @@ def find_edge(
     model: Model, picture: Picture, region: Region, hints: Hints = NO_HINTS, table: Picture = UNKNOWN_TABLE
 ) -> Edge | Status:
     """The edge in `picture`, which is `region` binned, or why there is none. `table` has no strip."""
-    shown = np.stack([picture, table]) if model.manifest.get(SEES_TABLE) else np.ascontiguousarray(picture)
-    marks, beliefs = model.session("edge").run(None, {"input": shown[None]})
+    shown = np.array([(picture, table) if model.manifest.get(SEES_TABLE) else picture])
+    marks, beliefs = model.session("edge").run(None, {"input": shown})
     return read_edge(marks[0], beliefs[0], region, hints)
 
 
@@ -104,17 +111,18 @@ def read_edge(
     `beliefs` has one entry for each of `VIEWS`.
     """
     needed = FAINT if hints.tracked else PLAIN
-    in_view = beliefs[0] + SIGNAL_SETTLES * hints.strip_present * beliefs[VIEWS.index(Status.NO_STRIP)]
-    view = VIEWS[int(beliefs.argmax())]
+    views = dict(zip(VIEWS, beliefs.tolist(), strict=True))
+    in_view = views[Status.OK] + SIGNAL_SETTLES * hints.strip_present * views[Status.NO_STRIP]
+    view = max(views, key=views.__getitem__)
     refusal = Status.OBSCURED if view is Status.OK else view
     if in_view < needed.belief:
         return refusal
     rows, sigmas, belief = marks.astype(np.float64)
-    lines = rows[_FIRST, None] + _BETWEEN * (rows[_SECOND] - rows[_FIRST])[:, None]
-    near = np.abs(lines - rows) < ON_LINE_ROWS
+    near = np.abs(_OFF_LINES @ rows).reshape(-1, MARKS) < ON_LINE_ROWS
     supports = near @ belief
-    on_line, support = near[supports.argmax()], supports.max()
-    evidence = Evidence(in_view, support, belief.sum() / support - 1)
+    best = supports.argmax()
+    on_line, support = near[best], supports.item(best)
+    evidence = Evidence(in_view, support, sum(belief.tolist()) / support - 1)
     if not evidence.reaches(needed):
         return refusal
 
@@ -130,4 +138,4 @@ def read_edge(
     length, depth = region.size
     px_per_row = depth / ROWS
     edge = region.edge((row + 0.5) * px_per_row - 0.5, rise * px_per_row / length, px_per_row * variance**0.5)
-    return replace(edge, faint=not evidence.reaches(PLAIN), share=float(support) / MARKS)
+    return replace(edge, faint=not evidence.reaches(PLAIN), share=support / MARKS)

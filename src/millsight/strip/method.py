@@ -26,13 +26,13 @@ class Region:
         crop = self.box.crop(picture)
         if not self.strip_side.horizontal:
             crop = crop.swapaxes(0, 1)
-        return crop[::-1] if self._flipped else crop
+        return crop[::-1] if self.flipped else crop
 
     def edge(self, row: float, slope: float = 0.0, sigma_px: float | None = None) -> Edge:
         """The edge that crosses the middle of the upright view at `row`, in the picture's terms."""
         box = self.box
         start, end = (box.y, box.bottom) if self.strip_side.horizontal else (box.x, box.right)
-        return Edge(end - 1 - row, -slope, sigma_px) if self._flipped else Edge(start + row, slope, sigma_px)
+        return Edge(end - 1 - row, -slope, sigma_px) if self.flipped else Edge(start + row, slope, sigma_px)
 
     def point(self, edge_px: float, along_px: float = 0.0) -> tuple[float, float]:
         """(x, y) of the row or column `edge_px`, `along_px` from the region's middle."""
@@ -40,7 +40,8 @@ class Region:
         return (x + along_px, edge_px) if self.strip_side.horizontal else (edge_px, y + along_px)
 
     @property
-    def _flipped(self) -> bool:
+    def flipped(self) -> bool:
+        """Whether the upright view's rows run against the picture's."""
         return self.strip_side in (Side.TOP, Side.LEFT)
 
 

@@ -25,6 +25,8 @@ MIN_MATCHING_SHARE = 0.4
 USUAL_SWINGS, SHAKE_MEMORY = 3.5, 0.03
 MIN_CLEAR_SHARE = 0.7
 """Within those swings of the camera, this share of the patches that steam leaves clear will do as well."""
+CORRECTION_MEMORY = 0.25
+"""The first search sees no turn, and is biased. What the patches lately made of it is added beforehand."""
 MAX_SIGMA_PX = 0.45
 USUAL_TURN_RAD = 0.005
 """How far a camera turns as it shakes. It stands in where the patches cannot tell."""
@@ -62,7 +64,7 @@ class Reference:
         self._sums = np.zeros((2, *picture.shape), np.float32)
         self._lasting: Floats | None = None
         self._unstudied: tuple[Picture, Matches, Floats] | None = None
-        self._turn_rad = 0.0
+        self._usual_correction = np.zeros(3)
         self._usual_shift, self._swing_px2 = 0j, 4.0
         self._coarse_size = tuple(max(side // COARSE, 2) for side in backdrop.size)
         self._padded = [
@@ -73,7 +75,8 @@ class Reference:
     def register(self, picture: Picture) -> Registration | None:
         """None if too little of the fixed scene can be seen."""
         self.study()
-        pose: Floats = np.array([*self._coarse_shift(picture), self._turn_rad])
+        coarse = np.array([*self._coarse_shift(picture), 0.0])
+        pose: Floats = coarse + self._usual_correction
         usable = self._trust[self._chosen] >= PROVEN
         for _ in range(4):
             matches = self._patches.match(picture, self._motion @ pose)
@@ -85,21 +88,21 @@ class Reference:
         agreeing = weights[:, 0] > 0.25 * matches.weights[:, 0]
         across = 1 - self._backdrop.along_axis
         sigma_px = math.sqrt(covariance[across, across])
-        step = complex(*pose[:2]) - self._usual_shift
+        step = complex(*pose[:2].tolist()) - self._usual_shift
         usual = abs(step) < USUAL_SWINGS * math.sqrt(self._swing_px2) + 1
 
         def carries(jury: NDArray[np.bool_], share: float = MIN_MATCHING_SHARE) -> bool:
-            return bool((agreeing & jury).sum() >= share * jury.sum())
+            return bool(np.count_nonzero(agreeing & jury) >= share * np.count_nonzero(jury))
 
         if usual:
             carried = carries(usable) or carries(matches.clear & usable, MIN_CLEAR_SHARE)
         else:  # Many other patches can lie on one long line, so it takes `reference_roi` too.
             carried = carries(usable) and carries(self._backdrop.in_reference[self._chosen])
-        if not carried or agreeing.sum() < MIN_MATCHES or sigma_px > MAX_SIGMA_PX:
+        if not carried or np.count_nonzero(agreeing) < MIN_MATCHES or sigma_px > MAX_SIGMA_PX:
             return None
         self._usual_shift += SHAKE_MEMORY * step
         self._swing_px2 += SHAKE_MEMORY * (abs(step) ** 2 - self._swing_px2)
-        self._turn_rad = pose[2]
+        self._usual_correction += CORRECTION_MEMORY * (pose - coarse - self._usual_correction)
         self.registered += 1
         self._unstudied = picture, matches, pose
         # Focus changes every patch. Steam, and a codec that smooths what steam dims, spare some.
@@ -113,7 +116,7 @@ class Reference:
             return
         (picture, matches, pose), self._unstudied = self._unstudied, None
         learning = self.registered <= LEARNING_FRAMES
-        if self.registered < 10 or self.registered % 4 == 0:
+        if self.registered < 10 or self.registered % (4 if learning else 10) == 0:
             self._judge(matches, pose)
         if self.registered % (15 if learning else 150) == 0:
             self._learn(self._aligned(picture, pose), learning)
@@ -121,13 +124,14 @@ class Reference:
     def _fit(self, matches: Matches, weights: Floats, pose: Floats) -> tuple[Floats, Floats, Floats]:
         """The pose that most patches agree on, its covariance, and the weight that each had."""
         moved, weights = matches.moved_px.ravel(), weights.ravel()
+        allowed = 9 / (weights + 1e-9)
         for tolerance_px in (1.5, 0.4):
             misses = (moved - self._design @ pose) ** 2
-            robust = weights / (1 + misses * weights / (9 + tolerance_px**2 * weights)) ** 2
+            robust = weights / (1 + misses / (allowed + tolerance_px**2)) ** 2
             weighted = self._design.T * robust
             covariance = cv2.invert(weighted @ self._design + _PRIOR)[1]
             pose = covariance @ (weighted @ moved)
-        scatter = float(robust @ (moved - self._design @ pose) ** 2) / max(int((robust > 0).sum()) - 3, 1)
+        scatter = float(robust @ (moved - self._design @ pose) ** 2) / max(int(np.count_nonzero(robust)) - 3, 1)
         return pose, covariance * max(scatter, 1), robust.reshape(-1, 2)
 
     def _judge(self, matches: Matches, pose: Floats) -> None:
@@ -149,11 +153,9 @@ class Reference:
         likeness = cv2.idft(spectrum, flags=cv2.DFT_REAL_OUTPUT)
         likeness = likeness.take(_LAGS, 0, mode="wrap").take(_LAGS, 1, mode="wrap")
         x, y = cv2.minMaxLoc(likeness[1:-1, 1:-1] * _ODDS)[3]
-        shift_x = _LAGS[x + 1] + _peak(*likeness[y + 1, x : x + 3].tolist())
-        shift_y = _LAGS[y + 1] + _peak(*likeness[y : y + 3, x + 1].tolist())
-        # That is the shift at the backdrop's middle; the pose is about the pivot.
-        arm_x, arm_y = self._backdrop.pivot - np.array(self._backdrop.size) / 2
-        return COARSE * shift_x - self._turn_rad * arm_y, COARSE * shift_y + self._turn_rad * arm_x
+        shift_x = _LAGS.item(x + 1) + _peak(*likeness[y + 1, x : x + 3].tolist())
+        shift_y = _LAGS.item(y + 1) + _peak(*likeness[y : y + 3, x + 1].tolist())
+        return COARSE * shift_x, COARSE * shift_y
 
     def _coarse(self, picture: Picture) -> Floats:
         """Halving first averages the pixels that the second step would skip."""
@@ -221,5 +223,5 @@ class Reference:
 
 
 def _peak(before: float, best: float, after: float) -> float:
-    """Where a parabola through three values peaks, from the middle one."""
-    return max(-0.5, min((after - before) / max(2 * (2 * best - before - after), 1e-9), 0.5))
+    """Where three values peak, from the middle one. The likeness of fine detail has a pointed peak."""
+    return max(-0.5, min((after - before) / max(2 * (best - min(before, after)), 1e-9), 0.5))
