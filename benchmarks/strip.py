@@ -59,7 +59,7 @@ def run() -> str:
     trials = {name: data() / "trials" / name for name in TRIALS}
     of_trials = {name: scored(clip) for name, clip in trials.items()}
     of_scenes = [scored(fresh(seed)) for seed in FRESH_SEEDS]
-    rows = [["Target", "1.0", "3.5", 0, 0, "95%", "90 to 99%"]]
+    rows = [["Target", *(f"{low:.0%} to {high:.0%}" if low else high for low, high in TARGETS.values())]]
     rows += [[name, *cells(figures)] for name, (figures, _) in of_trials.items()]
     rows += _summary([figures for figures, _ in of_scenes])
     frames = pl.concat(misses for _, misses in [*of_trials.values(), *of_scenes])

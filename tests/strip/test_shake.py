@@ -22,6 +22,16 @@ def test_known_shifts_and_turns_are_found_through_a_veil():
         assert np.degrees(pose.turn_rad) == pytest.approx(turn_deg, abs=0.03)
 
 
+def test_a_third_of_the_hall_is_enough_beside_steam_that_has_detail_of_its_own():
+    still, tracker = picture(scene(), Moment(0)), ShakeTracker(scene().settings)
+    for frame in range(12):
+        tracker.find_pose(still, frame / 30)
+    steamed = np.roll(still, 1, axis=0)
+    billows = np.random.default_rng(0).integers(60, 255, (40, 40, 1), np.uint8)
+    steamed[:, :460] = cv2.resize(billows, steamed[:, :460].shape[1::-1])[..., None]
+    assert tracker.find_pose(steamed, 0.4).shift_y_px == pytest.approx(1, abs=0.2)
+
+
 def test_upkeep_between_frames_changes_no_pose():
     hurried, prepared = ShakeTracker(scene().settings), ShakeTracker(scene().settings)
     for frame in range(20):

@@ -32,6 +32,22 @@ def test_a_doubtful_edge_counts_only_where_the_path_leads(doubt, time_s, across_
     assert walked().veto(Sighting(time_s, across_mm, tilt_mm, **doubt)) is veto
 
 
+def test_doubtful_edges_cannot_turn_the_path_little_by_little():
+    track = walked()
+    vetoes = [track.veto(Sighting(1 + n / 30, 90 + 3 * n, 1.5 * n, 3 * SIGMA_MM)) for n in range(10)]
+    assert (set(vetoes[:4]), set(vetoes[5:])) == ({None}, {Status.OBSCURED})
+
+
+def test_a_strip_that_is_seen_to_turn_takes_its_doubtful_edges_along():
+    track = walked()
+    for n in range(60):
+        assert track.veto(Sighting(1 + n / 30, 90 + 3 * n, 0.3 * n, SIGMA_MM, faint=n % 3 == 2)) is None
+
+
+def test_an_edge_that_could_be_a_centimetre_off_is_refused_even_on_the_path():
+    assert walked(noise_mm=0.3).veto(Sighting(1, 90, 0, 6)) is Status.OBSCURED
+
+
 def test_faint_edges_alone_do_not_carry_the_path_for_long():
     track = walked()
     vetoes = [track.veto(Sighting(frame / 30, 3 * frame, 0, SIGMA_MM, True)) for frame in range(30, 60)]

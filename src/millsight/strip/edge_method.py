@@ -26,7 +26,10 @@ class EdgeMethod:
 
     def find_edge(self, frame: Picture, region: Region, hints: Hints = NO_HINTS) -> Edge | Status:
         table = self.table.at(hints.pose) if hints.pose else UNKNOWN_TABLE
-        return find_edge(self._model, binned(frame, region), region, hints, table)
+        edge = find_edge(self._model, binned(frame, region), region, hints, table)
+        if edge is Status.NO_STRIP and hints.pose and not hints.strip_present:
+            self.see_empty(frame, hints.pose)
+        return edge
 
     def find_pose(self, frame: Picture, time_s: float) -> Pose | Status:
         pose = self._tracker.find_pose(frame, time_s)

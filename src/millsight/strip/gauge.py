@@ -95,7 +95,7 @@ class StripGauge:
         edge: Edge | Status = Status.NO_STRIP
         if signals.strip_present or (signals.strip_present is None and (fault or not self._picture.dimmed)):
             edge = fault or self.method.find_edge(frame, self._region, hints)
-        if edge is Status.NO_STRIP and known and not signals.strip_present:
+        elif known:
             self.method.see_empty(frame, known)
         if edge is Status.NO_STRIP and signals.strip_present:
             return Status.EDGE_OUTSIDE, pose

@@ -23,8 +23,8 @@ MIN_MATCHES = 3
 MIN_MATCHING_SHARE = 0.4
 """A wrong pose matches a few straight lines, not this share of the patches."""
 USUAL_SWINGS, SHAKE_MEMORY = 3.5, 0.03
-MIN_CLEAR_SHARE = 0.7
-"""Within those swings of the camera, this share of the patches that steam leaves clear will do as well."""
+MIN_USUAL_SHARE, MIN_CLEAR_SHARE = 0.25, 0.7
+"""Within those swings of the camera these shares will do: of all patches, or of those that steam spares."""
 CORRECTION_MEMORY = 0.25
 """The first search sees no turn, and is biased. What the patches lately made of it is added beforehand."""
 MAX_SIGMA_PX = 0.45
@@ -95,7 +95,7 @@ class Reference:
             return bool(np.count_nonzero(agreeing & jury) >= share * np.count_nonzero(jury))
 
         if usual:
-            carried = carries(usable) or carries(matches.clear & usable, MIN_CLEAR_SHARE)
+            carried = carries(usable, MIN_USUAL_SHARE) or carries(matches.clear & usable, MIN_CLEAR_SHARE)
         else:  # Many other patches can lie on one long line, so it takes `reference_roi` too.
             carried = carries(usable) and carries(self._backdrop.in_reference[self._chosen])
         if not carried or np.count_nonzero(agreeing) < MIN_MATCHES or sigma_px > MAX_SIGMA_PX:
@@ -131,7 +131,8 @@ class Reference:
             weighted = self._design.T * robust
             covariance = cv2.invert(weighted @ self._design + _PRIOR)[1]
             pose = covariance @ (weighted @ moved)
-        scatter = float(robust @ (moved - self._design @ pose) ** 2) / max(int(np.count_nonzero(robust)) - 3, 1)
+        freedom = max(int(np.count_nonzero(robust)) - 3, 1)
+        scatter = float(robust @ (moved - self._design @ pose) ** 2) / freedom
         return pose, covariance * max(scatter, 1), robust.reshape(-1, 2)
 
     def _judge(self, matches: Matches, pose: Floats) -> None:

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from dataclasses import dataclass
-from statistics import linear_regression, median
+from statistics import linear_regression
 
 from millsight.strip.results import Status
 
@@ -19,6 +19,10 @@ PATH_S = 0.21
 """How far back the path reaches, and so how far ahead it can lead."""
 PATH_MM, PATH_SIGMAS, SWERVE_MM_S = 2.0, 2.0, 20.0
 """How far from the path such an edge may lie: at least, with noise, and with time unseen."""
+TILT_REACHES, TILT_MEMORY = 1.5, 0.2
+"""Seen at one end only, an edge errs by its tilt. So that must stay near the tilt of the last sure frames."""
+MAX_SIGMA_MM = 4.0
+"""A doubtful edge that is less sure than this could well be 10 mm off."""
 FAINT_S = 0.5
 """Faint edges alone carry the path for no longer than this, or it could follow a guide."""
 MEMORY = 0.01
@@ -50,6 +54,7 @@ class Track:
         self._plain_s = -math.inf
         self._usual_sigma_mm = 0.0
         self._sightings = 0
+        self._sure_tilt_mm = 0.0
         self._scatter, self._scatters = SCATTER_SHARE, 10
 
     @property
@@ -71,6 +76,8 @@ class Track:
             self._proof = now.share**2 + (0 if not last or _proof_needed(last, now) else self._proof)
             if last and self._proof < _proof_needed(self._path[-1], now):
                 return Status.IMPLAUSIBLE
+            unbroken = last and abs(now.time_s - last.time_s) <= PATH_S
+            self._sure_tilt_mm += (now.tilt_mm - self._sure_tilt_mm) * (TILT_MEMORY if unbroken else 1)
         self._plain_s = self._plain_s if now.faint else now.time_s
         self._path.append(now)
         self._learn_scatter()
@@ -78,13 +85,14 @@ class Track:
 
     def _leads_to(self, now: Sighting) -> bool:
         path = [then for then in self._path if 0 < now.time_s - then.time_s <= PATH_S]
-        if not path or (now.faint and now.time_s - self._plain_s > FAINT_S):
+        too_long = now.faint and now.time_s - self._plain_s > FAINT_S
+        if not path or too_long or now.sigma_mm * self.widening > MAX_SIGMA_MM:
             return False
         ago_s, across_mm = [then.time_s - now.time_s for then in path], [then.across_mm for then in path]
         expected_mm = linear_regression(ago_s, across_mm).intercept if len(set(ago_s)) > 2 else across_mm[-1]
         reach_mm = PATH_MM + PATH_SIGMAS * self._usual_sigma_mm * self.widening - SWERVE_MM_S * ago_s[-1]
-        tilt_mm = median(then.tilt_mm for then in path)
-        return abs(now.across_mm - expected_mm) <= reach_mm and abs(now.tilt_mm - tilt_mm) <= 2 * reach_mm
+        turned_mm = abs(now.tilt_mm - self._sure_tilt_mm)
+        return abs(now.across_mm - expected_mm) <= reach_mm and turned_mm <= TILT_REACHES * reach_mm
 
     def _learn_scatter(self) -> None:
         """A third difference sees noise, but not the strip's speed or acceleration."""

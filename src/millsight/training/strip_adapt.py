@@ -22,8 +22,7 @@ from millsight.core.signals import Signals
 from millsight.formats.models import Model, shipped_model
 from millsight.strip.edge import ROWS, UNKNOWN_TABLE, binned, find_edge, marked_rows
 from millsight.strip.edge_method import EdgeMethod
-from millsight.strip.method import Edge, Pose, Region, edge_regions
-from millsight.strip.results import Status
+from millsight.strip.method import Edge, Hints, Pose, Region, edge_regions
 from millsight.training import strip_edge
 from millsight.training.strip_lessons import Lesson, camera_lesson
 from millsight.training.strip_network import HIDDEN
@@ -150,14 +149,11 @@ def _follow(replay: Replay, model: Model, region: Region) -> Iterator[Followed]:
             if isinstance(pose, Pose):
                 shake_px = pose.shift_y_px if region.strip_side.horizontal else pose.shift_x_px
                 table = method.table.at(pose)
-                found = (
-                    Status.NO_STRIP
-                    if empty
-                    else find_edge(model, binned(picture, region), region, table=table)
-                )
-                edge = found if isinstance(found, Edge) else None
-                if found is Status.NO_STRIP and not signals.strip_present:
+                hints = Hints(bool(signals.strip_present), pose=pose)
+                if empty:
                     method.see_empty(picture, pose)
+                elif isinstance(found := method.find_edge(picture, region, hints), Edge):
+                    edge = found
         yield Followed(edge, shake_px, table, empty, kept_back=int(time_s / STRETCH_S) % 3 == 2)
 
 
