@@ -17,8 +17,10 @@ from millsight.training.slab_8_bits import products_in_8_bits
 from millsight.training.slab_backbone import Backbone
 from millsight.training.slab_survey import Surveyed
 
-PATCHES_A_FRAME = 750
-"""As many as one thread describes and looks up within 150 ms."""
+PATCHES_A_FRAME = 256
+"""As many as one thread describes and looks up within 150 ms, on a processor without VNNI."""
+WIDEST_PATCH_PX = 32
+"""In working pixels. A frame that is reduced less than usual gets more patches."""
 BANK_PATCHES = 6000
 MOST_VIEWS = 300
 """Frames are drawn from all groups up to this number, and mirrored if they are fewer."""
@@ -41,10 +43,13 @@ class _Lookup(nn.Module):
         return (features.square().sum(1) - 2 * nearest).clamp(min=1e-4).sqrt()
 
 
-def fill_bank(frames: Sequence[Surveyed], backbone: Backbone, seed: int) -> tuple[Bank, dict[str, bytes]]:
+def fill_bank(
+    frames: Sequence[Surveyed], backbone: Backbone, reduction: int, seed: int
+) -> tuple[Bank, dict[str, bytes]]:
     """The bank's settings and graphs. Its features come from the 8-bit graph that will inspect."""
     random = np.random.default_rng(seed)
-    zoom = min(PATCH_PX * (PATCHES_A_FRAME / np.median([each.pixels for each in frames])) ** 0.5, 1.0)
+    patch_px = (np.median([each.pixels for each in frames]) / PATCHES_A_FRAME) ** 0.5
+    zoom = min(PATCH_PX / min(patch_px, WIDEST_PATCH_PX * reduction), 1.0)
     windows = [random.random((1, 1, a * PATCH_PX, b * PATCH_PX), np.float32) for a, b in ((5, 7), (9, 4))]
     model = Model(
         METHOD, {}, {"backbone": products_in_8_bits(export_graph(backbone, windows, free_axes=(2, 3)))}

@@ -40,6 +40,8 @@ from millsight.training.slab_threshold import (
 
 MOST_CLEAN_FITTED = 2000
 """More would fill the disk, and hardly be looked at."""
+MOST_CLOSE_STEPS = 750
+"""What is left of ten minutes on a slow processor, after the first network."""
 MOST_DRIFT = 0.5
 """In the logit of a picture's worst place, from rounding to 8 bits. It is usually a fifth of this."""
 
@@ -73,7 +75,8 @@ def train_all_good(frames: Sequence[Surveyed], recipe: Recipe) -> Model:
     fitted, held = hold_out(frames, recipe.seed)
     backbone = Backbone(recipe.backbone or fetch_weights())
     marks, steps = _fitted_network(fitted, recipe)
-    bank, graphs = fill_bank(fitted, backbone, recipe.seed)
+    reduction = marks.settings(network.Scoring, "scoring").reduction
+    bank, graphs = fill_bank(fitted, backbone, reduction, recipe.seed)
     model = Model(anomaly.METHOD, marks.manifest | {"bank": bank.model_dump()}, marks.graphs | graphs)
     return calibrated(model, fitted, held, recipe, {"steps": steps})
 
@@ -103,10 +106,8 @@ def _fitted_network(frames: Sequence[Surveyed], recipe: Recipe) -> tuple[Model, 
                 for each, sheet in zip(progress(chosen, "cutting close-ups"), sheets, strict=True)
                 for close_up in shelve_close_ups(layers, sheet, *each.frame.load(), scoring)
             ]
-            close, shorter = (
-                starting_layers(len(kinds), "close"),
-                replace(effort, steps=-(-effort.steps // 2)),
-            )
+            close = starting_layers(len(kinds), "close")
+            shorter = replace(effort, steps=min(-(-effort.steps // 2), MOST_CLOSE_STEPS))
             slab_network.fit(close, close_ups, shorter, recipe.seed, recipe.device)
             graphs["close"] = graph_of(close, close_ups)
     return network_model(graphs, scoring), effort.steps
