@@ -1,7 +1,7 @@
 """Finding the edge: a small network marks it in each of a few columns, and a line is fitted to them."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 
 import cv2
@@ -98,7 +98,7 @@ def find_edge(
 ) -> Edge | Status:
     """The edge in `picture`, which is `region` binned, or why there is none. `table` has no strip."""
     shown = np.array([(picture, table) if model.manifest.get(SEES_TABLE) else picture])
-    marks, beliefs = model.session("edge").run(None, {"input": shown})
+    marks, beliefs = model.session("edge").run(["marks", "beliefs"], {"input": shown})
     return read_edge(marks[0], beliefs[0], region, hints)
 
 
@@ -137,5 +137,6 @@ def read_edge(
     variance = second / determinant * max(scatter, 1) + SHARED_ERROR**2 * support / total
     length, depth = region.size
     px_per_row = depth / ROWS
-    edge = region.edge((row + 0.5) * px_per_row - 0.5, rise * px_per_row / length, px_per_row * variance**0.5)
-    return replace(edge, faint=not evidence.reaches(PLAIN), share=support / MARKS)
+    line = region.edge((row + 0.5) * px_per_row - 0.5, rise * px_per_row / length)
+    faint = not evidence.reaches(PLAIN)
+    return Edge(line.position_px, line.slope, px_per_row * variance**0.5, faint, support / MARKS)

@@ -28,11 +28,11 @@ class Region:
             crop = crop.swapaxes(0, 1)
         return crop[::-1] if self.flipped else crop
 
-    def edge(self, row: float, slope: float = 0.0, sigma_px: float | None = None) -> Edge:
+    def edge(self, row: float, slope: float = 0.0) -> Edge:
         """The edge that crosses the middle of the upright view at `row`, in the picture's terms."""
         box = self.box
         start, end = (box.y, box.bottom) if self.strip_side.horizontal else (box.x, box.right)
-        return Edge(end - 1 - row, -slope, sigma_px) if self.flipped else Edge(start + row, slope, sigma_px)
+        return Edge(end - 1 - row, -slope) if self.flipped else Edge(start + row, slope)
 
     def point(self, edge_px: float, along_px: float = 0.0) -> tuple[float, float]:
         """(x, y) of the row or column `edge_px`, `along_px` from the region's middle."""

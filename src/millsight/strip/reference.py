@@ -192,8 +192,9 @@ class Reference:
         weight = cv2.resize(sharpness + 1e-3, self._backdrop.size)
         if not lasting:
             self._lasting = self._sums.copy() if self._lasting is None else self._lasting
-            self._sums += (1 - MEMORY) * (self._lasting - self._sums)
-        self._sums[0] += weight * picture
+            for lasted, sums in zip(self._lasting, self._sums, strict=True):
+                cv2.accumulateWeighted(lasted, sums, 1 - MEMORY)
+        cv2.accumulateProduct(weight, picture, self._sums[0])
         self._sums[1] += weight
         template = self._sums[0] / self._sums[1]
         self._chosen = self._choose(template)
