@@ -118,7 +118,7 @@ def effort_needed(network: FaultNet, sheets: Sequence[Sheet], device: str) -> Ef
     One that finds most of them already would only forget, if taught hard from a few examples.
     """
     if not any(sheet.faults for sheet in sheets):
-        return Effort(STEPS // 2)
+        return Effort(STEPS)
     novelty = min(2 * _share_missed(network, sheets, device), 1.0)
     return Effort(max(round(STEPS * novelty), FEWEST_STEPS), RATE * max(novelty**2, 0.01), novelty**2)
 
