@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from millsight.simulate.strip_scene import Moment
+from millsight.strip.results import Status
 from millsight.strip.shake import ShakeTracker
 from tests.strip.mill import picture, scene
 
@@ -22,14 +23,34 @@ def test_known_shifts_and_turns_are_found_through_a_veil():
         assert np.degrees(pose.turn_rad) == pytest.approx(turn_deg, abs=0.03)
 
 
-def test_a_third_of_the_hall_is_enough_beside_steam_that_has_detail_of_its_own():
-    still, tracker = picture(scene(), Moment(0)), ShakeTracker(scene().settings)
+def test_a_third_of_a_dim_hall_is_enough_beside_steam_that_has_detail_of_its_own():
+    still, tracker = picture(scene(), Moment(0)) // 4, ShakeTracker(scene().settings)
     for frame in range(12):
         tracker.find_pose(still, frame / 30)
     steamed = np.roll(still, 1, axis=0)
-    billows = np.random.default_rng(0).integers(60, 255, (40, 40, 1), np.uint8)
-    steamed[:, :460] = cv2.resize(billows, steamed[:, :460].shape[1::-1])[..., None]
+    billows = np.random.default_rng(0).integers(100, 115, (60, 60, 1), np.uint8)
+    steamed[:, :460] = cv2.resize(billows, (460, 480))[..., None]
     assert tracker.find_pose(steamed, 0.4).shift_y_px == pytest.approx(1, abs=0.2)
+
+
+def test_other_patches_come_to_help_a_reference_that_is_too_faint_alone():
+    settings, still = scene().settings, picture(scene(), Moment(0)).copy()
+    faint = settings.reference_roi.grown(4).crop(still)
+    faint[:] = cv2.addWeighted(faint, 0.06, cv2.blur(faint, (61, 61)), 0.94, 0)
+    tracker = ShakeTracker(settings)
+    first, *_, last = (tracker.find_pose(np.roll(still, n % 2, axis=0), n / 30) for n in range(12))
+    assert first is Status.REFERENCE_LOST
+    assert last.shift_y_px == pytest.approx(1, abs=0.1)
+
+
+def test_a_knock_that_turns_the_camera_is_followed():
+    settings, still = scene().settings, picture(scene(), Moment(0))
+    tracker = ShakeTracker(settings)
+    for frame in range(12):
+        tracker.find_pose(still, frame / 30)
+    matrix = cv2.getRotationMatrix2D(settings.edge_roi.centre, -1.5, 1)
+    pose = tracker.find_pose(cv2.warpAffine(still, matrix, (704, 480), borderMode=cv2.BORDER_REFLECT), 0.4)
+    assert (pose.shift_y_px, np.degrees(pose.turn_rad)) == pytest.approx((0, 1.5), abs=0.1)
 
 
 def test_upkeep_between_frames_changes_no_pose():

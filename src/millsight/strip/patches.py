@@ -18,12 +18,16 @@ SAMPLES = SIZE // 2 - 2
 """Along a side. A patch is smoothed until a shift of half a pixel is linear, so every other pixel will do."""
 SAMPLES_PER_ERROR = 2.5
 """Blur and compression make about this many samples share one independent error."""
-FLOOR_PX = 0.06
+FLOOR_PX = 0.03
 """No patch is more exact than this."""
 MATCH = 0.55
 """The share of a patch's detail that the template must explain."""
 NOISE_FLOOR = 0.15
 """The least variance of a sample, in grey levels squared."""
+STEAM_DETAIL = 10.0
+"""The variance that the billows of steam alone can give a patch."""
+CODING_NOISE = 4.0
+"""More of it for the shift alone: a codec leaves faint detail where it was, and no misfit shows that."""
 
 Floats = NDArray[np.floating]
 
@@ -88,9 +92,9 @@ class Patches:
         gain = np.maximum(terms[:, 0], 1e-6)
         seen = gain**2 * self._detail
         matched = (left_over < (1 - MATCH) * detail) & (seen > 0.25 * detail)
-        variances = self._spread * (left_over / gain**2)[:, None] + FLOOR_PX**2
+        variances = self._spread * ((left_over + CODING_NOISE * SAMPLES**2) / gain**2)[:, None] + FLOOR_PX**2
         moved_px = terms[:, 1:3] / gain[:, None] + np.vecmat(at - self.corners, self.directions)
-        clear = matched | (detail > 0.5 * self._detail)
+        clear = matched | (detail > np.maximum(0.5 * self._detail, STEAM_DETAIL * SAMPLES**2))
         return Matches(moved_px, matched[:, None] / variances, matched, clear, terms[:, 3] / gain)
 
 

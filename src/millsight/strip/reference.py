@@ -19,15 +19,16 @@ KNOCK_ODDS = 0.7
 """A likeness beyond the reach of shake counts this much, so that steam seldom leads there."""
 REFERENCE_PATCHES, OTHER_PATCHES, ZONES = 14, 28, 4
 """Other patches are spread over zones along the edge, since their distance apart gives the turn."""
+MAX_PASSES = 10
+"""One or two are usual. After a knock that has turned the camera, each reaches a few more patches."""
 MIN_MATCHES = 3
 MIN_MATCHING_SHARE = 0.4
 """A wrong pose matches a few straight lines, not this share of the patches."""
 USUAL_SWINGS, SHAKE_MEMORY = 3.5, 0.03
-MIN_USUAL_SHARE, MIN_CLEAR_SHARE = 0.25, 0.7
-"""Within those swings of the camera these shares will do: of all patches, or of those that steam spares."""
-CORRECTION_MEMORY = 0.25
+MIN_CLEAR_SHARE = 0.7
+"""Within those swings of the camera, this share of the patches that steam leaves clear will do as well."""
+CORRECTION_MEMORY = 0.5
 """The first search sees no turn, and is biased. What the patches lately made of it is added beforehand."""
-MAX_SIGMA_PX = 0.45
 USUAL_TURN_RAD = 0.005
 """How far a camera turns as it shakes. It stands in where the patches cannot tell."""
 UNPROVEN, PROVEN = 0.45, 0.5
@@ -78,7 +79,7 @@ class Reference:
         coarse = np.array([*self._coarse_shift(picture), 0.0])
         pose: Floats = coarse + self._usual_correction
         usable = self._trust[self._chosen] >= PROVEN
-        for _ in range(4):
+        for _ in range(MAX_PASSES):
             matches = self._patches.match(picture, self._motion @ pose)
             start = pose
             pose, covariance, weights = self._fit(matches, matches.weights * usable[:, None], pose)
@@ -86,8 +87,6 @@ class Reference:
             if np.abs(self._motion @ (pose - start)).max() < 0.7:
                 break
         agreeing = weights[:, 0] > 0.25 * matches.weights[:, 0]
-        across = 1 - self._backdrop.along_axis
-        sigma_px = math.sqrt(covariance[across, across])
         step = complex(*pose[:2].tolist()) - self._usual_shift
         usual = abs(step) < USUAL_SWINGS * math.sqrt(self._swing_px2) + 1
 
@@ -95,10 +94,10 @@ class Reference:
             return bool(np.count_nonzero(agreeing & jury) >= share * np.count_nonzero(jury))
 
         if usual:
-            carried = carries(usable, MIN_USUAL_SHARE) or carries(matches.clear & usable, MIN_CLEAR_SHARE)
+            carried = carries(usable) or carries(matches.clear & usable, MIN_CLEAR_SHARE)
         else:  # Many other patches can lie on one long line, so it takes `reference_roi` too.
             carried = carries(usable) and carries(self._backdrop.in_reference[self._chosen])
-        if not carried or np.count_nonzero(agreeing) < MIN_MATCHES or sigma_px > MAX_SIGMA_PX:
+        if not carried or np.count_nonzero(agreeing) < MIN_MATCHES:
             return None
         self._usual_shift += SHAKE_MEMORY * step
         self._swing_px2 += SHAKE_MEMORY * (abs(step) ** 2 - self._swing_px2)
@@ -108,6 +107,8 @@ class Reference:
         # Focus changes every patch. Steam, and a codec that smooths what steam dims, spare some.
         blurs = sorted(matches.blur_px2[agreeing].tolist())
         spared = len(blurs) // 6
+        across = 1 - self._backdrop.along_axis
+        sigma_px = math.sqrt(covariance[across, across])
         return Registration(pose, sigma_px, min(max(0.0, blurs[spared]), blurs[-1 - spared]))
 
     def study(self) -> None:

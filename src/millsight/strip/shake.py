@@ -17,6 +17,8 @@ RETRY_S = 0.5
 """Learning a scene costs ten frames' work, so it is tried only this often."""
 MAX_SHAKE_PX = 24
 """A scene that has moved further from where it was first seen is drifting, so it is not fixed."""
+MAX_SIGMA_PX = 0.45
+"""A pose that is less sure is not given. It is still learnt from, which may bring in more patches."""
 REFOCUSED_PX2 = 0.8
 """Blur gained or lost, as a variance, that is a change of focus if `REFOCUSED_FRAMES` in a row show it."""
 REFOCUSED_FRAMES = 75
@@ -46,6 +48,8 @@ class ShakeTracker:
         if found is None:
             return self._lost(self._backdrop, self._reference, picture, time_s)
         self._successor, self._tried_s = None, time_s
+        if found.sigma_px > MAX_SIGMA_PX:
+            return Status.REFERENCE_LOST
         self._blurred_frames = 0 if abs(found.blur_px2) < REFOCUSED_PX2 else self._blurred_frames + 1
         camera = CameraState.REFOCUSED if self._blurred_frames > REFOCUSED_FRAMES else CameraState.STEADY
         shift_x, shift_y, turn_rad = found.pose.tolist()
@@ -66,7 +70,11 @@ class ShakeTracker:
         found = self._successor.register(picture)
         if found is None or math.hypot(*found.pose[:2]) > MAX_SHAKE_PX:
             self._successor = None
-        elif self._successor.registered >= 3 and (unproven or time_s - self._tried_s >= TAKEOVER_S):
+        elif (
+            self._successor.registered >= 3
+            and found.sigma_px <= MAX_SIGMA_PX
+            and (unproven or time_s - self._tried_s >= TAKEOVER_S)
+        ):
             self._reference, self._successor = self._successor, None
             return Status.CAMERA_MOVED
         return Status.REFERENCE_LOST
