@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
+from millsight.core.geometry import Box
 from millsight.simulate.strip_scene import Moment
 from millsight.strip.results import Status
 from millsight.strip.shake import ShakeTracker
@@ -41,6 +42,15 @@ def test_other_patches_come_to_help_a_reference_that_is_too_faint_alone():
     first, *_, last = (tracker.find_pose(np.roll(still, n % 2, axis=0), n / 30) for n in range(12))
     assert first is Status.REFERENCE_LOST
     assert last.shift_y_px == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("size", [(16, 16), (38, 38), (56, 24)])
+def test_a_small_reference_is_enough_to_start_from(size):
+    settings, still = scene().settings, picture(scene(), Moment(0))
+    small = Box(settings.reference_roi.x + 30, settings.reference_roi.y + 25, *size)
+    tracker = ShakeTracker(settings.model_copy(update={"reference_roi": small}))
+    *_, last = (tracker.find_pose(np.roll(still, 2 * (n % 2), axis=0), n / 30) for n in range(12))
+    assert last.shift_y_px == pytest.approx(2, abs=0.1)
 
 
 def test_a_knock_that_turns_the_camera_is_followed():

@@ -54,7 +54,7 @@ class Backdrop:
         return (point - (self._box.x, self._box.y) + 0.5) / self.factor - 0.5
 
     def _grid(self, box: Box) -> NDArray[np.intp]:
-        """The corners of patches that tile `box`."""
+        """The corners of patches that tile `box`: four at least, so that a small one can give a pose."""
         if not box.area:
             return np.empty((0, 2), np.intp)
         limit = np.maximum(np.array(self.size) - patches.SIZE - BORDER_PX, 0)
@@ -63,7 +63,7 @@ class Backdrop:
             self._to_working(np.array([box.right, box.bottom], float)) - patches.SIZE, first, limit
         )
         xs, ys = (
-            np.linspace(a, b, int((b - a) / (0.7 * patches.SIZE)) + 1)
+            np.linspace(a, b, max(int((b - a) / (0.7 * patches.SIZE)) + 1, 2))
             for a, b in zip(first, last, strict=True)
         )
         return np.stack(np.meshgrid(xs, ys), 2).reshape(-1, 2).astype(np.intp)
