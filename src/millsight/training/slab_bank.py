@@ -1,5 +1,6 @@
 """The bank of good patches that `--all-good` compares frames with."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -43,13 +44,17 @@ class _Lookup(nn.Module):
         return (features.square().sum(1) - 2 * nearest).clamp(min=1e-4).sqrt()
 
 
+def choose_zoom(pixels: float, reduction: int) -> float:
+    """The backbone's pixels to one of a frame's. It never enlarges."""
+    return min(PATCH_PX / min(math.sqrt(pixels / PATCHES_A_FRAME), WIDEST_PATCH_PX * reduction), 1.0)
+
+
 def fill_bank(
     frames: Sequence[Surveyed], backbone: Backbone, reduction: int, seed: int
 ) -> tuple[Bank, dict[str, bytes]]:
     """The bank's settings and graphs. Its features come from the 8-bit graph that will inspect."""
     random = np.random.default_rng(seed)
-    patch_px = (np.median([each.pixels for each in frames]) / PATCHES_A_FRAME) ** 0.5
-    zoom = min(PATCH_PX / min(patch_px, WIDEST_PATCH_PX * reduction), 1.0)
+    zoom = choose_zoom(float(np.median([each.pixels for each in frames])), reduction)
     windows = [random.random((1, 1, a * PATCH_PX, b * PATCH_PX), np.float32) for a, b in ((5, 7), (9, 4))]
     model = Model(
         METHOD, {}, {"backbone": products_in_8_bits(export_graph(backbone, windows, free_axes=(2, 3)))}
