@@ -27,13 +27,14 @@ NOISE_FLOOR = 0.15
 STEAM_DETAIL = 10.0
 """The variance that the billows of steam alone can give a patch."""
 CODING_NOISE = 4.0
-"""More of it for the shift alone: a codec leaves faint detail where it was, and no misfit shows that."""
+"""A variance that no misfit shows, as a codec leaves faint detail where it was. It weighs shifts only."""
 
 Floats = NDArray[np.floating]
 
 _SMOOTHING = np.array(
     [np.convolve(np.arange(SIZE - 5) == 2 * n, (1, 5, 10, 10, 5, 1)) / 32 for n in range(SAMPLES)], np.float32
 )
+"""(SAMPLES, SIZE): a binomial blur of a row or a column, at every other pixel."""
 _Y, _X = np.mgrid[-1 : 1 : SAMPLES * 1j, -1 : 1 : SAMPLES * 1j].reshape(2, -1)
 _VEIL = np.linalg.qr(np.stack([_X**0, _X, _Y, _X**2, _X * _Y, _Y**2], 1))[0].astype(np.float32)
 _DERIVATIVE = np.array([[1, -8, 0, 8, -1]], np.float32) / 12
@@ -79,6 +80,7 @@ class Patches:
         basis[:, 1:3] = self.directions.transpose(0, 2, 1) @ basis[:, 1:3]
         gram = _gram(basis)
         self._solver = np.concatenate([np.linalg.solve(gram, basis), basis], 1, dtype=np.float32)
+        """Takes a patch's samples to the four unknowns, and then to their projections on the basis."""
         self._detail, self._spread = gram[:, 0, 0], spread * SAMPLES_PER_ERROR / SAMPLES**2
 
     def match(self, picture: Picture, expected_px: Floats) -> Matches:

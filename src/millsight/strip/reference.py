@@ -14,9 +14,10 @@ from millsight.strip.patches import SAMPLES, SIZE, Floats, Matches, Patches
 COARSE = 5
 """The first search runs on the backdrop reduced this many times."""
 KNOCK_PX = 120
-"""How far the first search reaches. Short of a knock, it would take one parallel line for another."""
+"""How far the first search reaches."""
 KNOCK_ODDS = 0.7
-"""A likeness beyond the reach of shake counts this much, so that steam seldom leads there."""
+"""A likeness beyond the reach of shake counts this much, so that steam seldom leads there, nor one
+parallel line is taken for another."""
 REFERENCE_PATCHES, OTHER_PATCHES, ZONES = 14, 28, 4
 """Other patches are spread over zones along the edge, since their distance apart gives the turn."""
 MAX_PASSES = 10

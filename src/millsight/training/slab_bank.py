@@ -21,7 +21,7 @@ from millsight.training.slab_survey import Surveyed
 PATCHES_A_FRAME = 256
 """As many as one thread describes and looks up within 150 ms, on a processor without VNNI."""
 WIDEST_PATCH_PX = 32
-"""In working pixels. A frame that is reduced less than usual gets more patches."""
+"""In working pixels. A frame that is still large after its reduction gets more patches."""
 BANK_PATCHES = 6000
 MOST_VIEWS = 300
 """Frames are drawn from all groups up to this number, and mirrored if they are fewer."""
