@@ -36,3 +36,9 @@ def test_a_strip_that_never_settled_gives_no_setpoint():
 
 def test_a_strip_hidden_at_the_end_of_centering_gives_no_setpoint():
     assert centred(np.full(30, 100.0), hidden_s=2) is None
+
+
+def test_the_setpoint_tells_how_far_the_still_edge_swayed_if_it_stood_for_long_enough():
+    sway_mm = 100 + 0.6 * np.sin(np.arange(60) / 2)
+    assert centred(sway_mm).scatter == pytest.approx(0.6 / 2**0.5 / 0.5, rel=0.1)
+    assert centred(sway_mm[:14]).scatter is None

@@ -169,7 +169,8 @@ class StripGauge:
         moved_mm = error_mm = (now.across_mm - setpoint.across_mm) * square
         if now.nominal_width_mm and setpoint.nominal_width_mm:
             error_mm -= (now.nominal_width_mm - setpoint.nominal_width_mm) / 2
-        uncertainty_mm = self._track.widening * math.hypot(now.sigma_mm, setpoint.sigma_mm)
+        widening = self._track.widening_with(setpoint.scatter)
+        uncertainty_mm = widening * math.hypot(now.sigma_mm, setpoint.sigma_mm)
         centre_mm = camber_mm = None
         if now.seen_width_mm and setpoint.seen_width_mm:
             centre_mm = moved_mm - (now.seen_width_mm - setpoint.seen_width_mm) / 2

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from dataclasses import dataclass
-from statistics import fmean, median
+from statistics import fmean, median, stdev
 
 import numpy as np
 
@@ -38,6 +38,8 @@ class Position:
     """From the `width_mm` signal."""
     seen_width_mm: float | None = None
     """From both edges."""
+    scatter: float | None = None
+    """Of a setpoint: how far the edge seemed to move while the strip stood still, in its sigmas."""
 
 
 class SetpointKeeper:
@@ -120,10 +122,12 @@ class SetpointKeeper:
         if len(kept) < 3:
             return None
         widths = [p.seen_width_mm for p in kept if p.seen_width_mm is not None]
+        sigma_mm = median(p.sigma_mm for p in kept)
         return Position(
             fmean((p.across_mm for p in kept), [1 / (p.sigma_mm**2 + 0.01) for p in kept]),
-            median(p.sigma_mm for p in kept) / math.sqrt(1 + len(kept) / ALIKE_FRAMES),
+            sigma_mm / math.sqrt(1 + len(kept) / ALIKE_FRAMES),
             median(p.angle_rad for p in kept),
             kept[-1].nominal_width_mm,
             median(widths) if widths else None,
+            stdev(p.across_mm for p in kept) / sigma_mm if sigma_mm and len(kept) >= ALIKE_FRAMES else None,
         )
