@@ -112,7 +112,8 @@ def column_profiles(picture: Picture) -> tuple[Profile, Profile]:
 
 def runs(flags: NDArray[np.bool_]) -> list[tuple[int, int]]:
     """The start and stop of every run of true values."""
-    changes = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    padded = np.concatenate([[False], flags, [False]])
+    changes = (padded[1:] != padded[:-1]).nonzero()[0].tolist()
     return list(zip(changes[::2], changes[1::2], strict=True))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import median
 from typing import Annotated
 
 import cv2
@@ -59,10 +60,11 @@ def look(view: View) -> Look | None:
     steps = []
     for _ in range(OCTAVES):
         patches = stack.reshape(len(levels), -1, stack.shape[1])
-        steps += [np.abs(np.diff(patches, axis=axis)).mean((1, 2)) for axis in (1, 2)]
+        for step in patches[:, 1:] - patches[:, :-1], patches[..., 1:] - patches[..., :-1]:
+            steps.append(np.einsum("prc->p", np.abs(step, out=step)) / step[0].size)
         stack = cv2.resize(stack, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    level, *roughness = np.median([levels, *((np.array(steps) + ROUNDING) / levels)], axis=1)
-    return Look(view.picture.shape[1], float(level), np.log(roughness))
+    level, *roughness = map(median, [levels.tolist(), *((np.array(steps) + ROUNDING) / levels).tolist()])
+    return Look(view.picture.shape[1], level, np.log(roughness, dtype=np.float32))
 
 
 def _place(textures: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -27,7 +27,7 @@ SATURATED_SQUARE_PX = 128
 
 def photographed_rows(frame: Picture) -> tuple[int, int]:
     """The start and stop of the longest run of rows that is not padding, or (0, 0) if all of it is."""
-    sample = frame[:, :: max(frame.shape[1] // 32, 1)]
+    sample = frame[:, :: max(frame.shape[1] // 8, 1)].copy()
     repeated = (sample[1:] == sample[:-1]).all(1)
     suspects = np.flatnonzero(repeated)
     repeated[suspects] = (frame[suspects] == frame[suspects + 1]).all(1)

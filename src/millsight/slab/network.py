@@ -76,7 +76,14 @@ def steel_level(picture: Picture) -> float:
 
 def contrast(relative: Plane) -> Plane:
     """What the network sees of grey levels that have been divided by `steel_level`."""
-    logarithm = cv2.log(relative + np.float32(DARK))
+    return _evenly_lit(_logarithm(relative))
+
+
+def _logarithm(relative: Plane) -> Plane:
+    return cv2.log(relative + np.float32(DARK))
+
+
+def _evenly_lit(logarithm: Plane) -> Plane:
     light = cv2.blur(logarithm, (LIGHT_PX, LIGHT_PX))
     return cv2.addWeighted(logarithm, CONTRAST_GAIN, light, -CONTRAST_GAIN * LIGHT_REMOVED, 0)
 
@@ -84,7 +91,8 @@ def contrast(relative: Plane) -> Plane:
 def network_input(working: Picture) -> Plane:
     """A working picture as a batch of one, padded with zeros below and to the right."""
     below, right = (-side % SIDE_MULTIPLE_PX for side in working.shape)
-    plane = contrast(working * np.float32(1 / steel_level(working)))
+    levels = np.arange(256, dtype=np.float32) * np.float32(1 / steel_level(working))
+    plane = _evenly_lit(cv2.LUT(working, _logarithm(levels)))
     return cv2.copyMakeBorder(plane, 0, below, 0, right, cv2.BORDER_CONSTANT)[None, None]
 
 
