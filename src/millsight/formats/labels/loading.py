@@ -90,7 +90,7 @@ def _check_usable(found: Gathered, labels: Path, index: Index) -> None:
     if found.empty:
         raise InputError(
             f"{labels}: every label is empty; if shapes were drawn, the export lost them, "
-            "as YOLO boxes lose polygons"
+            "as YOLO boxes lose polygons. If the frames are all clean, say so in --index FILE"
         )
 
 
