@@ -83,5 +83,5 @@ def test_scatter_widens_the_uncertainty_and_movement_does_not():
 def test_an_edge_that_sways_while_the_strip_stands_still_widens_the_uncertainty_within_reason():
     track = walked(300, noise_mm=0.6 * SIGMA_MM)
     quiet, swaying, let_go = (track.widening_with(scatter) / track.widening for scatter in (0, 2, 50))
-    assert 0.5 < quiet < 1 < 1.4 < swaying <= let_go < 2
+    assert quiet == 1 < 1.4 < swaying <= let_go < 2
     assert track.widening_with(None) == track.widening

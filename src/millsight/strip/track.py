@@ -33,8 +33,8 @@ SCATTER_TRUST = 0.55
 """The power of the scatter in the widening. It is below 1 because slow errors do not scatter."""
 STILL_SCATTER_SHARE = 0.85
 """The same camera's scatter about a setpoint. A second or so does not show the slowest errors."""
-STILL_DISSENT = 2.5
-"""The two scatters agree within this factor, unless the guides let the strip move."""
+STILL_EXCESS = 2.5
+"""Times the scatter between frames. More than this is a strip that the guides let move."""
 LONGEST_STEP_S = 0.06
 """Between frames further apart, the strip's own movement would pass for scatter."""
 
@@ -67,11 +67,12 @@ class Track:
         return (self._scatter / SCATTER_SHARE) ** SCATTER_TRUST
 
     def widening_with(self, still_scatter: float | None) -> float:
-        """`widening`, given also the scatter while the strip stood still, which shows slower errors too."""
-        if still_scatter is None:
-            return self.widening
-        ratio = still_scatter / STILL_SCATTER_SHARE / self.widening
-        return self.widening * math.sqrt(min(max(ratio, 1 / STILL_DISSENT), STILL_DISSENT))
+        """`widening`, given also the scatter while the strip stood still.
+
+        That can show slower errors, but is too short to prove that there are none, so it never narrows.
+        """
+        excess = (still_scatter or 0) / STILL_SCATTER_SHARE / self.widening
+        return self.widening * math.sqrt(min(max(excess, 1), STILL_EXCESS))
 
     def veto(self, now: Sighting) -> Status | None:
         """Why `now` is not to be believed. If it is, it becomes part of the path."""
