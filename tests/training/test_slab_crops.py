@@ -33,6 +33,14 @@ def test_labels_stay_on_their_fault_however_a_square_is_cut(tmp_path, shape):
     assert not pictures[:, 0][labels == OUTSIDE].any()
 
 
+def test_the_joins_between_four_places_in_a_square_are_not_taught_as_good_steel(tmp_path):
+    sheets = [shelve(tmp_path / "0", View(np.full((300, 300), 120, np.uint8)), [], 1, [])]
+    labels = Crops(sheets, np.random.default_rng(0), invention=0).batch(60)[1]
+    joined = (labels[:, 47:49] != GOOD).all((1, 2)) & (labels[:, :, 47:49] != GOOD).all((1, 2))
+    assert 10 < joined.sum() < 30
+    assert (labels[joined] == GOOD).mean() > 0.5
+
+
 def test_good_frames_are_given_made_up_faults_by_the_seed(tmp_path):
     picture = np.random.default_rng(0).integers(100, 120, (150, 200), np.uint8)
     sheets = [shelve(tmp_path / "0", View(picture), [], 1, [])]

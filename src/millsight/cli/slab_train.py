@@ -43,7 +43,7 @@ def train(
             help="The share of clean frames that may be flagged. [default: 0.0006, or up to 0.1]",
         ),
     ] = None,
-    steps: Annotated[int | None, typer.Option(min=1, help="How long to train. [default: up to 3000]")] = None,
+    steps: Annotated[int | None, typer.Option(min=1, help="How long to train. [default: up to 2000]")] = None,
     reduction: Annotated[
         Literal[1, 2, 4, 8, 16] | None,
         typer.Option(help="How many times frames are reduced. [default: by their size and their faults']"),

@@ -9,10 +9,10 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from millsight.core.geometry import Box
-from millsight.slab.network import Plane, contrast
-from millsight.training import slab_marks
-from millsight.training.slab_marks import log_uniform
+from millsight.slab.network import CELL_PX, Plane, contrast
+from millsight.training.slab_marks import add_mark
 from millsight.training.slab_shelf import ANY_KIND, GOOD, IGNORED, OUTSIDE, Labels, Sheet
+from millsight.training.slab_surfaces import blob, log_uniform
 
 SIDE_PX = 96
 OVERHANG_PX = 12
@@ -26,6 +26,8 @@ SHRINK = 0.45
 TURN_DEGREES = 4.0
 TONE = 0.15
 GAMMA = 1.3
+
+_JOIN = slice(SIDE_PX // 2 - CELL_PX, SIDE_PX // 2 + CELL_PX)
 
 Spot = tuple[Sheet, Box]
 Square = tuple[Plane, Labels]
@@ -68,6 +70,9 @@ class Crops:
         picture, labels = (
             parts.reshape(2, 2, *parts.shape[1:]).transpose(2, 0, 3, 1, 4).reshape(2, SIDE_PX, SIDE_PX)
         )
+        # Taught as good steel, the joins would teach that a change of finish is no fault.
+        for join in labels[_JOIN], labels[:, _JOIN]:
+            join[join == GOOD] = IGNORED
         return picture, labels.astype(np.uint8)
 
     def _square(self, sort: str, side: int = SIDE_PX) -> Square:
@@ -85,7 +90,7 @@ class Crops:
         if sort == "graft":
             return _grafted(random, picture, labels, *self._cut(*self._fault(), side))
         if sort == "mark":
-            marked, mask = slab_marks.add_mark(random, picture)
+            marked, mask = add_mark(random, picture, _lit(picture) & (labels != OUTSIDE))
             return marked, _with_fault(labels, mask, picture)
         return picture, labels
 
@@ -137,9 +142,13 @@ def _is_fault(labels: Labels) -> NDArray[np.bool_]:
     return (labels > GOOD) & (labels <= ANY_KIND)
 
 
+def _lit(picture: Plane) -> NDArray[np.bool_]:
+    return cv2.blur(picture, (5, 5)) > 0.25
+
+
 def _with_fault(labels: Labels, mask: NDArray[np.bool_], picture: Plane) -> Labels:
     """On the dark background nothing shows, so nothing is asked."""
-    added = np.where(cv2.blur(picture, (5, 5)) > 0.25, np.uint8(ANY_KIND), np.uint8(IGNORED))
+    added = np.where(_lit(picture), np.uint8(ANY_KIND), np.uint8(IGNORED))
     return np.where(mask & (labels == GOOD), added, labels)
 
 
@@ -164,7 +173,7 @@ def _grafted(random: Generator, picture: Plane, labels: Labels, donor: Plane, do
     if mask.sum() > 300 and random.random() < 0.6:
         rows, columns = np.nonzero(mask)
         at = random.integers(len(rows))
-        mask &= slab_marks.patch(random, SIDE_PX, log_uniform(random, 5, 40), (columns[at], rows[at])) > 127
+        mask &= blob(random, SIDE_PX, log_uniform(random, 5, 40), (columns[at], rows[at])) > 0.5
     sound = ((donor_labels == GOOD) & (donor > 0.25)).astype(np.float32)
     light = (cv2.blur(donor * sound, (31, 31)) + 0.02 * donor.mean() + 1e-3) / (
         cv2.blur(sound, (31, 31)) + 0.02

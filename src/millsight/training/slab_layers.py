@@ -6,8 +6,10 @@ from torch.nn import functional
 
 from millsight.formats.models import SHIPPED
 
-STARTS = {"faults": SHIPPED / "slab-start.safetensors", "close": SHIPPED / "slab-close-start.safetensors"}
-"""The weights that each network starts from: the demo model's, which has seen only simulated slabs."""
+DEMO_START = {"faults": "slab-start.safetensors", "close": "slab-close-start.safetensors"}
+"""The shipped weights that each network may start from: the demo model's, which knows simulated slabs."""
+SURFACES_START = dict.fromkeys(DEMO_START, "slab-surfaces-start.safetensors")
+"""Or those that know made-up faults on surfaces of every sort."""
 
 WIDTHS = (16, 32, 48, 64, 96)
 """Filters at 1/2 to 1/32 of the working picture. ONNX Runtime is quickest on multiples of 16."""
@@ -67,7 +69,7 @@ def without_kinds(layers: FaultNet) -> dict[str, Tensor]:
     return {name: part.contiguous() for name, part in weights if not name.startswith("kind.")}
 
 
-def starting_layers(kinds: int, graph: str) -> FaultNet:
+def starting_layers(kinds: int, weights: str) -> FaultNet:
     layers = FaultNet(kinds)
-    layers.load_state_dict(layers.state_dict() | load_file(STARTS[graph]))
+    layers.load_state_dict(layers.state_dict() | load_file(SHIPPED / weights))
     return layers

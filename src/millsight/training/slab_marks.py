@@ -1,103 +1,135 @@
-"""Made-up textures, and made-up faults to draw on any texture. Grey levels are floats around 1."""
+"""Made-up faults, to draw on any surface. Grey levels are floats around 1."""
+
+import math
+from collections.abc import Callable
 
 import cv2
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from millsight.slab.network import Plane
+from millsight.training.slab_surfaces import Floats, blob, log_uniform, noise, stroke, texture, turned
+
+Marked = tuple[Plane, Plane]
+"""A square with a mark, and how much of each pixel the mark covers."""
+
+AT_EDGE = 0.3
+"""The share of marks that start at the part's edge or the frame's border, where one is in view."""
 
 
-def log_uniform(random: Generator, low: float, high: float) -> float:
-    return float(low * (high / low) ** random.random())
+def _softened(random: Generator, shape: Plane) -> Plane:
+    return cv2.GaussianBlur(shape, (0, 0), log_uniform(random, 0.35, 1.6))
 
 
-def noise(random: Generator, side: int, grain_x: float, grain_y: float) -> Plane:
-    """A square of smooth noise of about unit spread, with grains of the given size in pixels."""
-    shape = (int(side / grain_y) + 2, int(side / grain_x) + 2)
-    return cv2.resize(random.standard_normal(shape, np.float32), (side, side), interpolation=cv2.INTER_CUBIC)
+def _heading(random: Generator) -> float:
+    """Half of all lines run along or across the rolling direction, where streaks hide them best."""
+    if random.random() < 0.5:
+        return random.uniform(0, 2 * math.pi)
+    return random.normal(math.pi / 2 * random.integers(4), 0.06)
 
 
-def turned(random: Generator, picture: Plane, side: int, zoom: float, degrees: float) -> Plane:
-    """A square from a random place in `picture`."""
-    centre = random.random(2) * picture.shape[::-1]
-    matrix = cv2.getRotationMatrix2D(tuple(centre), degrees, zoom)
-    matrix[:, 2] += side / 2 - centre
-    return cv2.warpAffine(picture, matrix, (side, side), borderMode=cv2.BORDER_REFLECT)
+def _shaded(random: Generator, picture: Plane, cover: Plane, depth: float) -> Plane:
+    """With a hollow: dark, or now and then glinting, and often with one lip that catches the light."""
+    side = len(picture)
+    shade = cover * (1 + random.uniform(0, 0.45) * noise(random, side, log_uniform(random, 2, 14)))
+    if random.random() < 0.35:
+        lip = np.roll(cover, random.integers(-2, 3, 2).tolist(), (0, 1))
+        shade -= random.uniform(0.2, 0.8) * np.maximum(lip - cover, 0)
+    return picture * np.exp(shade * (-depth if random.random() < 0.88 else 0.7 * depth))
 
 
-def texture(random: Generator, side: int) -> Plane:
-    """A surface of grain, streaks and speckles under uneven light."""
-    surface = np.zeros((side, side), np.float32)
-    for _ in range(random.integers(2, 6)):
-        grain = log_uniform(random, 1, 12)
-        stretch = log_uniform(random, 2, 80) if random.random() < 0.45 else 1
-        layer = noise(random, side, grain, grain * stretch)
-        if random.random() < 0.35:
-            layer = np.clip(layer - random.uniform(0.3, 2), 0, 0.5) * random.choice([-4.0, 4.0]).item()
-        if random.random() < 0.3:
-            layer *= np.maximum(1 + 0.6 * noise(random, side, 60, 60), 0)
-        surface += layer * log_uniform(random, 0.01, 0.13) / grain**0.3
-    if random.random() < 0.3:
-        surface = turned(random, surface, side, 1, random.uniform(0, 180))
-    light = noise(random, side, log_uniform(random, 30, 200), log_uniform(random, 50, 400))
-    return np.exp(surface + light * log_uniform(random, 0.02, 0.25))
-
-
-def _crack(random: Generator, side: int) -> NDArray[np.uint8]:
-    headings = random.uniform(0, 2 * np.pi) + random.normal(0, log_uniform(random, 0.03, 0.4), 12).cumsum()
-    headings += random.normal(0, random.uniform(0, 0.5), 12)
-    steps = np.column_stack([np.cos(headings), np.sin(headings)]) * log_uniform(random, 1.5, 12)
-    points = steps.cumsum(axis=0)
-    points += random.random(2) * side - points.mean(axis=0)
-    shape = np.zeros((side, side), np.uint8)
-    return cv2.polylines(
-        shape, [points.astype(np.int32)], False, 255, int(random.choice([1, 1, 2, 3])), cv2.LINE_AA
+def _crack(random: Generator, picture: Plane, at: Floats, depth: float) -> Marked:
+    side = len(picture)
+    headings = _heading(random) + random.normal(0, log_uniform(random, 0.015, 0.25), 24).cumsum()
+    headings += random.normal(0, log_uniform(random, 0.08, 0.7), 24)
+    line = stroke(side, at, headings, log_uniform(random, 0.9, 6))
+    least = log_uniform(random, 0.3, 1.4)
+    narrow, wide = (
+        np.minimum(cv2.GaussianBlur(line, (0, 0), width) * (0.7 + 1.8 * width), 1)
+        for width in (least, 1.8 * least)
     )
+    cover = narrow + (wide - narrow) * np.clip(0.4 + 0.5 * noise(random, side, 20), 0, 1)
+    # It gapes here and closes there.
+    gape = np.clip(0.9 + random.uniform(0, 0.45) * noise(random, side, log_uniform(random, 3, 20)), 0.1, 1.5)
+    return _shaded(random, picture, cover * gape, 0.85 * depth), cover
 
 
-def patch(random: Generator, side: int, radius: float, centre: ArrayLike) -> NDArray[np.uint8]:
-    """A square with a ragged blob of 255 in it."""
-    angles = np.linspace(0, 2 * np.pi, random.integers(3, 14), endpoint=False)
-    reach = radius * np.exp(random.normal(0, 0.25, len(angles)))
-    outline = reach * (np.cos(angles) + 1j * np.sin(angles) * random.uniform(0.35, 1))
-    outline *= np.exp(1j * random.uniform(0, np.pi))
-    points = np.column_stack([outline.real, outline.imag]) + np.asarray(centre)
-    return cv2.fillPoly(np.zeros((side, side), np.uint8), [points.astype(np.int32)], 255, cv2.LINE_AA)
+def _pit(random: Generator, picture: Plane, at: Floats, depth: float) -> Marked:
+    radius = log_uniform(random, 3, 20)
+    cover = _softened(random, blob(random, len(picture), radius, at))
+    return _shaded(random, picture, cover, depth * (1.2 if radius < 6 else 0.85)), cover
+
+
+def _spall(random: Generator, picture: Plane, at: Floats, depth: float) -> Marked:
+    """A flake has broken off, and left a facet with a grain and a rim of its own."""
+    side = len(picture)
+    cover = _softened(random, blob(random, side, log_uniform(random, 6, 50), at))
+    tilt = noise(random, side, log_uniform(random, 5, 30)) * random.uniform(0, 0.5) + random.normal(-0.5, 0.4)
+    marked = picture + cover * (_other_finish(random, picture) * np.exp(tilt * min(depth, 0.8)) - picture)
+    rim = cv2.GaussianBlur(cover, (0, 0), random.uniform(0.6, 2))
+    rim *= 4 * (1 - rim) * np.clip(0.6 + 0.6 * noise(random, side, 20), 0, 1.3)
+    return marked * np.exp(-rim * depth * random.uniform(0.2, 1)), cover
+
+
+def _patch(random: Generator, picture: Plane, at: Floats, depth: float) -> Marked:
+    side = len(picture)
+    cover = _softened(random, blob(random, side, log_uniform(random, 12, side), at))
+    finish = _other_finish(random, picture) * float(np.exp(depth * random.normal(0, 0.3)))
+    return picture + cover * (finish - picture), cover
+
+
+def _seam(random: Generator, picture: Plane, at: Floats, depth: float) -> Marked:
+    """The finish changes along a line. Either side could be the bad one, so the line is the mark."""
+    side = len(picture)
+    rows, columns = np.indices(picture.shape, np.float32)
+    heading = _heading(random)
+    beyond = (columns - at.item(0)) * math.sin(heading) - (rows - at.item(1)) * math.cos(heading)
+    beyond += noise(random, side, log_uniform(random, 8, 100)) * log_uniform(random, 0.3, 3)
+    cover = np.clip(0.5 + beyond / log_uniform(random, 1, 10), 0, 1)
+    finish = _other_finish(random, picture) * float(np.exp(depth * random.normal(0, 0.4)))
+    return picture + cover * (finish - picture), (np.abs(beyond) < 4).astype(np.float32)
 
 
 def _other_finish(random: Generator, picture: Plane) -> Plane:
-    """The same light on another surface: smoother, rougher, turned or foreign."""
-    side = len(picture)
+    """The same light on another surface: smoother, rougher, turned, streaked or foreign."""
     light = cv2.blur(picture, (15, 15))
     grain = picture - light
-    match random.integers(4):
+    match random.integers(5):
         case 0:
             grain = cv2.blur(grain, (3, 3)) * random.uniform(0, 0.6)
         case 1:
-            grain = grain * random.uniform(1.6, 3)
+            grain = grain * random.uniform(1.8, 3)
         case 2:
-            grain = turned(random, grain, side, log_uniform(random, 0.8, 2.5), random.uniform(20, 160))
+            grain = turned(random, grain, log_uniform(random, 0.8, 2.5), random.uniform(20, 160))
+        case 3:
+            streaks = noise(random, len(picture), log_uniform(random, 1.2, 4), log_uniform(random, 20, 200))
+            streaks = streaks if random.random() < 0.7 else streaks.T
+            grain += streaks * grain.std() * random.uniform(0.8, 2.5)
         case _:
-            foreign = texture(random, side)
-            grain = (foreign / cv2.blur(foreign, (15, 15)) - 1) * light
-    return (light + grain) * float(np.exp(random.normal(0, 0.15)))
+            grain = 1.4 * texture(random, len(picture)) * light
+    return light + grain
 
 
-def add_mark(random: Generator, picture: Plane) -> tuple[Plane, NDArray[np.bool_]]:
-    """Draw a crack, a pit, a stain or a patch of another finish on a square. Returns it and the mask."""
-    side, choice = len(picture), random.random()
-    if choice < 0.3:
-        shape = _crack(random, side)
-    else:
-        radius = log_uniform(random, 2.5, 20) if choice < 0.65 else log_uniform(random, 12, side)
-        shape = patch(random, side, radius, random.random(2) * side)
-    if choice < 0.65:
-        roughness = float(np.abs(picture - cv2.blur(picture, (9, 9))).mean() / max(picture.mean(), 0.05))
-        depth = (0.12 + 2.5 * roughness) * log_uniform(random, 1, 4) * (-1 if random.random() < 0.8 else 1)
-        grain = log_uniform(random, 2, 12)
-        marked = picture * np.exp(depth * (1 + random.uniform(0, 0.6) * noise(random, side, grain, grain)))
-    else:
-        marked = _other_finish(random, picture)
-    cover = cv2.GaussianBlur(shape.astype(np.float32) / 255, (0, 0), random.uniform(0.3, 1.2))
-    return picture + cover * (marked - picture), shape > 60
+MARKS: dict[Callable[[Generator, Plane, Floats, float], Marked], float] = {
+    _crack: 0.36,
+    _pit: 0.22,
+    _spall: 0.16,
+    _patch: 0.14,
+    _seam: 0.12,
+}
+
+
+def add_mark(random: Generator, picture: Plane, steel: NDArray[np.bool_]) -> tuple[Plane, NDArray[np.bool_]]:
+    """Draw a crack, a pit, a spall or a change of finish on a square. Returns it and the mask."""
+    side = len(picture)
+    at = random.random(2) * side
+    if random.random() < AT_EDGE:
+        inner = cv2.erode(steel.view(np.uint8), np.ones((9, 9), np.uint8))
+        if len(rim := np.argwhere(steel > inner)):
+            at = rim[random.integers(len(rim)), ::-1].astype(np.float64)
+    roughness = float(np.abs(picture - cv2.blur(picture, (9, 9))).mean() / max(picture.mean(), 0.05))
+    depth = (0.13 + 3 * roughness) * log_uniform(random, 1, 3.5)
+    draw = list(MARKS)[random.choice(len(MARKS), p=list(MARKS.values()))]
+    marked, cover = draw(random, picture, at, depth)
+    return np.where(steel, marked, picture), cover > 0.25

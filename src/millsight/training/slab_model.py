@@ -90,13 +90,13 @@ def _fitted_network(frames: Sequence[Surveyed], recipe: Recipe) -> tuple[Model, 
     chosen = [each for each in frames if each.faults] + clean[:: len(clean) // MOST_CLEAN_FITTED + 1]
     torch.manual_seed(recipe.seed)
     scoring = network.Scoring(reduction=reduction, kinds=kinds, close=network.CLOSE_LOOK)
-    layers = starting_layers(len(kinds), "faults")
     with tempfile.TemporaryDirectory(prefix="millsight-") as shelf:
         sheets = []
         for number, each in enumerate(progress(chosen, "reducing frames")):
             picture, faults = each.frame.load()
             sheets.append(shelve(Path(shelf, str(number)), View(picture), faults, reduction, kinds))
-        effort = slab_network.effort_needed(layers, sheets, recipe.device)
+        start, effort = slab_network.choose_start(sheets, recipe.device)
+        layers = starting_layers(len(kinds), start["faults"])
         effort = replace(effort, steps=recipe.steps or effort.steps)
         slab_network.fit(layers, sheets, effort, recipe.seed, recipe.device)
         graphs = {"faults": graph_of(layers, sheets)}
@@ -106,7 +106,7 @@ def _fitted_network(frames: Sequence[Surveyed], recipe: Recipe) -> tuple[Model, 
                 for each, sheet in zip(progress(chosen, "cutting close-ups"), sheets, strict=True)
                 for close_up in shelve_close_ups(layers, sheet, *each.frame.load(), scoring)
             ]
-            close = starting_layers(len(kinds), "close")
+            close = starting_layers(len(kinds), start["close"])
             shorter = replace(effort, steps=min(-(-effort.steps // 2), MOST_CLOSE_STEPS))
             slab_network.fit(close, close_ups, shorter, recipe.seed, recipe.device)
             graphs["close"] = graph_of(close, close_ups)

@@ -14,10 +14,9 @@ from millsight.core.progress import progress
 from millsight.slab.network import CELL_PX, WEAKEST_LOGIT, cropped, network_input
 from millsight.training.optimiser import Optimiser, quick_arithmetic
 from millsight.training.slab_crops import Crops, Spot
-from millsight.training.slab_layers import FaultNet
+from millsight.training.slab_layers import DEMO_START, SURFACES_START, FaultNet, starting_layers
 from millsight.training.slab_shelf import ANY_KIND, GOOD, OUTSIDE, Sheet, covering
 
-STEPS = 3000
 FEWEST_STEPS = 500
 BATCH = 32
 RATE = 4e-3
@@ -37,6 +36,10 @@ class Effort:
     steps: int
     rate: float = RATE
     invention: float = 1.0
+
+
+SURFACES_EFFORT = Effort(steps=2000, rate=2e-3)
+"""From the start for any surface, which needs less teaching than weights that know nothing."""
 
 
 @dataclass(frozen=True)
@@ -112,15 +115,21 @@ def use_threads(count: int | None) -> None:
         torch.set_num_threads(count)
 
 
-def effort_needed(network: FaultNet, sheets: Sequence[Sheet], device: str) -> Effort:
-    """The more of the faults the starting network misses, the longer and the more freely it learns.
+def choose_start(sheets: Sequence[Sheet], device: str) -> tuple[dict[str, str], Effort]:
+    """The starting weights that miss fewer of the faults, and how long and how freely to teach them.
 
-    One that finds most of them already would only forget, if taught hard from a few examples.
+    If the demo model finds most of the faults already, it would only forget if taught hard from a few.
     """
-    if not any(sheet.faults for sheet in sheets):
-        return Effort(STEPS)
-    novelty = min(2 * _share_missed(network, sheets, device), 1.0)
-    return Effort(max(round(STEPS * novelty), FEWEST_STEPS), RATE * max(novelty**2, 0.01), novelty**2)
+    if any(sheet.faults for sheet in sheets):
+        demo, surfaces = (
+            _share_missed(starting_layers(1, start["faults"]), sheets, device)
+            for start in (DEMO_START, SURFACES_START)
+        )
+        if demo < min(surfaces, 0.5):
+            novelty = 2 * demo
+            steps = max(round(SURFACES_EFFORT.steps * novelty), FEWEST_STEPS)
+            return DEMO_START, Effort(steps, RATE * max(novelty**2, 0.01), novelty**2)
+    return SURFACES_START, SURFACES_EFFORT
 
 
 def _share_missed(network: FaultNet, sheets: Sequence[Sheet], device: str) -> float:

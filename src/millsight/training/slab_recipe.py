@@ -1,7 +1,7 @@
 """The recipe of the shipped slab model: `python -m millsight.training.slab_recipe FOLDER`.
 
-It sees simulated slabs only. It writes `slab.zip`, and the same two networks as the starting points of
-every other training.
+It sees simulated slabs only. It writes `slab.zip`, and the same two networks as starting points for
+lines that look like the simulated one.
 """
 
 import logging
@@ -26,7 +26,7 @@ from millsight.slab.results import ScarfingKind
 from millsight.slab.settings import Face
 from millsight.slab.view import View
 from millsight.training.slab_close_ups import shelve_close_ups
-from millsight.training.slab_layers import STARTS, FaultNet, without_kinds
+from millsight.training.slab_layers import DEMO_START, FaultNet, without_kinds
 from millsight.training.slab_model import Recipe, calibrated, graph_of, made_wary, network_model
 from millsight.training.slab_network import Effort, fit
 from millsight.training.slab_shelf import Sheet, shelve
@@ -36,8 +36,8 @@ SCORING = Scoring(reduction=4, kinds=tuple(sorted(kind.value for kind in Scarfin
 EFFORT = Effort(steps=10_000, invention=0.0)
 SLABS = 1100
 WHOLE_FRAMES = {"start": 200, "middle": 20, "edge": 20, None: 200}
-CLOSE_EFFORT = Effort(steps=7000, invention=0.0)
-CLOSE_SEED, CLOSE_SLABS = 2000, 900
+CLOSE_EFFORT = Effort(steps=12_000, invention=0.0)
+CLOSE_SEED, CLOSE_SLABS = 2000, 1600
 CLOSE_WHOLE_FRAMES = {"start": 60, None: 400}
 HELD_OUT = {"start": 20, "middle": 30, "edge": 100, None: 12_000}
 """Enough that several clean frames, and not one, decide the threshold."""
@@ -101,7 +101,7 @@ def write_models(folder: Path) -> None:
         trained["close"] = close_network(trained["faults"][0], Path(shelf))
         graphs = {name: graph_of(*trained[name]) for name in trained}
     for name, (layers, _) in trained.items():
-        save_file(without_kinds(layers), folder / STARTS[name].name)
+        save_file(without_kinds(layers), folder / DEMO_START[name])
     write_model(folder / "slab.zip", demo_model(graphs))
 
 
