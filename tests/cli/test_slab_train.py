@@ -75,7 +75,7 @@ def test_boxes_of_any_classes_teach_a_model_that_finds_and_names_them(millsight,
     model = tmp_path / "model.zip"
     labels = "--labels", images.parent / "labels"
     trained = millsight(
-        "slab", "train", images, *labels, "--steps", 150, "--out", model, "--jobs", 1, "--json"
+        "slab", "train", images, *labels, "--steps", 250, "--out", model, "--jobs", 1, "--json"
     )
     assert trained.status == 0, trained.err
     summary = json.loads(trained.out)

@@ -46,7 +46,7 @@ def test_the_start_for_any_surface_sees_a_crack_along_the_grain_untaught(tmp_pat
     layers = starting_layers(1, SURFACES_START["faults"])
     cracks = [review(layers, ground(tmp_path, seed, True)).faults[0][0] for seed in range(8)]
     clean = [review(layers, ground(tmp_path, seed, False)).good[0][0] for seed in range(8)]
-    assert min(cracks) > 0 > max(clean)
+    assert min(cracks) > max(clean) + 1
 
 
 def test_another_surface_starts_from_the_made_up_ones(tmp_path):

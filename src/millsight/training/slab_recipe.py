@@ -36,8 +36,8 @@ SCORING = Scoring(reduction=4, kinds=tuple(sorted(kind.value for kind in Scarfin
 EFFORT = Effort(steps=10_000, invention=0.0)
 SLABS = 1100
 WHOLE_FRAMES = {"start": 200, "middle": 20, "edge": 20, None: 200}
-CLOSE_EFFORT = Effort(steps=12_000, invention=0.0)
-CLOSE_SEED, CLOSE_SLABS = 2000, 1600
+CLOSE_EFFORT = Effort(steps=7000, invention=0.0)
+CLOSE_SEED, CLOSE_SLABS = 2000, 900
 CLOSE_WHOLE_FRAMES = {"start": 60, None: 400}
 HELD_OUT = {"start": 20, "middle": 30, "edge": 100, None: 12_000}
 """Enough that several clean frames, and not one, decide the threshold."""
