@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -11,7 +13,7 @@ from millsight.slab.view import View
 from millsight.training import slab_network, slab_start_recipe
 from millsight.training.slab_layers import DEMO_START, SURFACES_START, starting_layers, without_kinds
 from millsight.training.slab_marks import add_mark
-from millsight.training.slab_network import Effort, choose_start, review
+from millsight.training.slab_network import Effort, choose_start, fit, review
 from millsight.training.slab_shelf import shelve
 from millsight.training.slab_surfaces import surface
 
@@ -59,6 +61,11 @@ def test_frames_like_the_demos_start_from_it_and_gently(tmp_path):
     sheets = [shelve(tmp_path / str(n), View(f), truth, 4, ["edge"]) for n, (f, truth) in enumerate(frames)]
     start, effort = choose_start(sheets, "cpu")
     assert (start, effort.steps) == (DEMO_START, slab_network.FEWEST_STEPS)
+
+    layers, before = (starting_layers(1, start["faults"]) for _ in range(2))
+    fit(layers, sheets, replace(effort, steps=2), 0, "cpu")
+    assert not torch.equal(layers.fault.weight, before.fault.weight)
+    assert all(map(torch.equal, layers.buffers(), before.buffers()))
 
 
 def test_the_recipe_writes_weights_like_the_shipped_ones(tmp_path, monkeypatch):

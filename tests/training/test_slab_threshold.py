@@ -38,6 +38,13 @@ def test_one_odd_clean_frame_does_not_blind_a_model_and_weak_faults_do_not_flood
     assert np.mean(clean >= useful_threshold(clean, np.array([0.2, 0.3, 0.4]))) <= 0.1
 
 
+def test_without_labels_one_odd_frame_does_not_blind_a_model_but_a_usual_worst_one_counts():
+    usual, none = np.linspace(0.3, 0.55, 19), np.array([])
+    assert 0.55 < useful_threshold(np.append(usual, 0.92), none) < 0.7
+    assert useful_threshold(np.append(usual, 0.62), none) == 1
+    assert useful_threshold(np.append(usual[:5], 0.92), none) == 1
+
+
 def test_without_clean_frames_faults_are_weighed_against_false_boxes():
     assert balanced_threshold(np.array([0, 0.3, 0.6, 0.7, 0.9]), np.array([0.35, 0.4, 0.45, 0.55])) == 0.6
 

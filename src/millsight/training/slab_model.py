@@ -147,7 +147,7 @@ def calibrated(
         threshold = threshold_above(clean, best, recipe.false_alarm_rate or FALSE_ALARM_RATE)
         if recipe.false_alarm_rate is None and (useful := useful_threshold(clean, faulty)) < threshold:
             log.warning(
-                "some clean frames score like faulty ones: the threshold is %.3f, because %.3f would pass "
+                "some clean frames score like faulty ones: the threshold is %.3f, because %.3f could pass "
                 "most faults. Check the labels of the worst clean frames, and add more frames",
                 *(useful, threshold),
             )

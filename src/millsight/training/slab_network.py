@@ -21,6 +21,8 @@ FEWEST_STEPS = 500
 BATCH = 32
 RATE = 4e-3
 WARM_UP_STEPS = 100
+FAMILIAR = 0.3
+"""The novelty, from 0 to 1, below which frames are much like those that the demo model learnt from."""
 
 REVIEW_STEPS = 300
 """How often training stops to look through whole frames for its mistakes."""
@@ -36,6 +38,8 @@ class Effort:
     steps: int
     rate: float = RATE
     invention: float = 1.0
+    keeps_statistics: bool = False
+    """Those of the normalising layers. A few frames estimate them worse than the start's many did."""
 
 
 SURFACES_EFFORT = Effort(steps=2000, rate=2e-3)
@@ -82,7 +86,7 @@ def fit(network: FaultNet, sheets: Sequence[Sheet], effort: Effort, seed: int, d
             crops.mistakes = _worst({sheet: review(network, sheet) for sheet in _some(sheets, unseen)})
         pictures, labels = (torch.from_numpy(part).to(device) for part in crops.batch(BATCH))
         with quick_arithmetic(device):
-            logits, kind_logits = network.train()(pictures)
+            logits, kind_logits = network.train(not effort.keeps_statistics)(pictures)
         network.zero_grad()
         loss(logits.float(), kind_logits.float(), labels).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0, foreach=True)
@@ -128,7 +132,7 @@ def choose_start(sheets: Sequence[Sheet], device: str) -> tuple[dict[str, str], 
         if demo < min(surfaces, 0.5):
             novelty = 2 * demo
             steps = max(round(SURFACES_EFFORT.steps * novelty), FEWEST_STEPS)
-            return DEMO_START, Effort(steps, RATE * max(novelty**2, 0.01), novelty**2)
+            return DEMO_START, Effort(steps, RATE * max(novelty**2, 0.01), novelty**2, novelty < FAMILIAR)
     return SURFACES_START, SURFACES_EFFORT
 
 

@@ -18,6 +18,8 @@ MOST_FALSE_ALARM_RATE = 0.1
 TAIL = 10
 """The worst clean frames, whose spacing shows how far the next ones may reach."""
 LEAST_MARGIN = 0.1
+ODD_GAP, ODD_SPACING = 2.5, 1.0
+"""An odd frame is this many spacings above the next, and the spacing counts as at least this."""
 RARE_MARK_LOGIT = 2.5
 """What the worst harmless mark in some thousands of simulated frames scores. A few frames give no hint."""
 WEAK_FAULT = 0.05
@@ -28,6 +30,10 @@ def _logits(scores: ArrayLike) -> Scores:
     return np.maximum(LOGITS_A_SCORE * logit(np.minimum(scores, 1 - 1e-9)), WEAKEST_LOGIT)
 
 
+def _spacing(worst: Scores) -> float:
+    return float(np.mean(worst - worst[-1]))
+
+
 def threshold_above(clean: Scores, faults: Scores, rate: float) -> float:
     """A threshold that no more than `rate` of the clean frames reach, with room for frames to come.
 
@@ -35,7 +41,7 @@ def threshold_above(clean: Scores, faults: Scores, rate: float) -> float:
     an exponential one, at least to `RARE_MARK_LOGIT`, but no further than halfway to the weak faults.
     """
     worst = np.sort(_logits(clean))[::-1][int(rate * len(clean)) :][: TAIL + 1]
-    spacing = float(np.mean(worst - worst[-1]))
+    spacing = _spacing(worst)
     if len(faults):
         shortfall = max(1 / (rate * len(clean)), 1)
         wanted = max(worst[0] + spacing * np.log(shortfall), RARE_MARK_LOGIT if shortfall > 1 else 0)
@@ -46,9 +52,14 @@ def threshold_above(clean: Scores, faults: Scores, rate: float) -> float:
 
 
 def useful_threshold(clean: Scores, faulty: Scores) -> float:
-    """The highest threshold that flags half of the faulty frames, unless too many clean ones reach it."""
+    """The highest threshold that flags half of the faulty frames, unless too many clean ones reach it.
+
+    Without faulty frames, one clean frame that stands far out is taken for a fault that nobody noticed.
+    """
     if not len(faulty):
-        return 1.0
+        worst = np.sort(_logits(clean))[::-1][: TAIL + 2]
+        odd = len(clean) > TAIL and worst[0] - worst[1] > ODD_GAP * max(_spacing(worst[1:]), ODD_SPACING)
+        return threshold_above(np.sort(clean)[:-1], faulty, FALSE_ALARM_RATE) if odd else 1.0
     return max(float(np.median(faulty)), threshold_above(clean, faulty, MOST_FALSE_ALARM_RATE))
 
 
