@@ -65,7 +65,7 @@ def test_frames_like_the_demos_start_from_it_and_gently(tmp_path):
     layers, before = (starting_layers(1, start["faults"]) for _ in range(2))
     fit(layers, sheets, replace(effort, steps=2), 0, "cpu")
     assert not torch.equal(layers.fault.weight, before.fault.weight)
-    assert all(map(torch.equal, layers.buffers(), before.buffers()))
+    assert all(map(torch.equal, layers.buffers(), before.buffers(), strict=True))
 
 
 def test_the_recipe_writes_weights_like_the_shipped_ones(tmp_path, monkeypatch):
