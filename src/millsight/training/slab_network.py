@@ -21,7 +21,7 @@ FEWEST_STEPS = 500
 BATCH = 32
 RATE = 4e-3
 WARM_UP_STEPS = 100
-FAMILIAR = 0.3
+SLIGHT_NOVELTY = 0.3
 """The novelty, from 0 to 1, below which frames are much like those that the demo model learnt from."""
 
 REVIEW_STEPS = 300
@@ -132,7 +132,8 @@ def choose_start(sheets: Sequence[Sheet], device: str) -> tuple[dict[str, str], 
         if demo < min(surfaces, 0.5):
             novelty = 2 * demo
             steps = max(round(SURFACES_EFFORT.steps * novelty), FEWEST_STEPS)
-            return DEMO_START, Effort(steps, RATE * max(novelty**2, 0.01), novelty**2, novelty < FAMILIAR)
+            rate, slight = RATE * max(novelty**2, 0.01), novelty < SLIGHT_NOVELTY
+            return DEMO_START, Effort(steps, rate, invention=novelty**2, keeps_statistics=slight)
     return SURFACES_START, SURFACES_EFFORT
 
 

@@ -56,11 +56,16 @@ def useful_threshold(clean: Scores, faulty: Scores) -> float:
 
     Without faulty frames, one clean frame that stands far out is taken for a fault that nobody noticed.
     """
-    if not len(faulty):
-        worst = np.sort(_logits(clean))[::-1][: TAIL + 2]
-        odd = len(clean) > TAIL and worst[0] - worst[1] > ODD_GAP * max(_spacing(worst[1:]), ODD_SPACING)
-        return threshold_above(np.sort(clean)[:-1], faulty, FALSE_ALARM_RATE) if odd else 1.0
-    return max(float(np.median(faulty)), threshold_above(clean, faulty, MOST_FALSE_ALARM_RATE))
+    if len(faulty):
+        return max(float(np.median(faulty)), threshold_above(clean, faulty, MOST_FALSE_ALARM_RATE))
+    return threshold_above(np.sort(clean)[:-1], faulty, FALSE_ALARM_RATE) if _worst_is_odd(clean) else 1.0
+
+
+def _worst_is_odd(clean: Scores) -> bool:
+    if len(clean) <= TAIL:
+        return False
+    worst = np.sort(_logits(clean))[::-1][: TAIL + 2]
+    return bool(worst[0] - worst[1] > ODD_GAP * max(_spacing(worst[1:]), ODD_SPACING))
 
 
 def balanced_threshold(faults: Scores, false: Scores) -> float:
