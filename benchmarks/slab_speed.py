@@ -21,6 +21,7 @@ from millsight.slab.inspector import SlabInspector
 
 FOLDER = WORK / "slab-speed"
 FEW, MANY = 32, 320
+TURNS = 9
 
 
 def run() -> str:
@@ -91,37 +92,34 @@ def _in_memory(pictures: list[np.ndarray], gabor: Path, line: Path) -> str:
         cv2.getGaborKernel((41, 41), 6, np.radians(d), 20, 1.5, np.pi / 2, cv2.CV_32F)
         for d in (20, 40, 60, 80)
     ]
-    filtering_ms = median_ms(lambda: [cv2.filter2D(pictures[0], cv2.CV_32F, kernel) for kernel in kernels])
     ours = open_detector(shipped_model("slab"))
-    joined = SlabInspector(ours, simulated_line())
+    alone, joined = SlabInspector(ours), SlabInspector(ours, simulated_line())
+    published = SlabInspector(open_detector(read_model(gabor)))
     joined.begin("slab")
     camera = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in sorted(line.glob("slabs/*/top-left/*"))]
-    timings = {
-        "Four 41x41 Gabor kernels by `cv2.filter2D`, alone": filtering_ms,
-        "The default method": _each_ms(SlabInspector(ours).inspect, pictures),
-        "The default method, within a slab": _each_ms(
-            lambda frame: joined.inspect(frame, "top-left"), camera
-        ),
-        "`gabor-svm`, all three detectors": _each_ms(
-            SlabInspector(open_detector(read_model(gabor))).inspect, pictures
-        ),
-    }
-    rows = [(name, f"{ms:.1f}", f"{filtering_ms / ms:.1f}") for name, ms in timings.items()]
     tall = np.vstack(camera[2:12])
-    tall_ms = median_ms(lambda: SlabInspector(ours).inspect(tall), 3) / 10
-    rows.insert(
-        3,
-        (
-            "The default method, a tenth of a 4096x10000 frame",
-            f"{tall_ms:.1f}",
-            f"{filtering_ms / tall_ms:.1f}",
+    works = {
+        "Four 41x41 Gabor kernels by `cv2.filter2D`, alone": (
+            lambda frame: [cv2.filter2D(frame, cv2.CV_32F, kernel) for kernel in kernels],
+            pictures[:3],
         ),
-    )
+        "The default method": (alone.inspect, pictures),
+        "The default method, within a slab": (lambda frame: joined.inspect(frame, "top-left"), camera),
+        "The default method, a tenth of a 4096x10000 frame": (alone.inspect, [tall]),
+        "`gabor-svm`, all three detectors": (published.inspect, pictures),
+    }
+    # In turns, so that a spell in which the machine is slow falls on all alike.
+    turns = [
+        [_each_ms(work, frames, 1) * len(pictures[0]) / len(frames[0]) for work, frames in works.values()]
+        for _ in range(TURNS)
+    ]
+    timings = np.median(turns, axis=0)
+    rows = [(name, f"{ms:.1f}", f"{timings[0] / ms:.1f}") for name, ms in zip(works, timings, strict=True)]
     return table(("A 4096x1000 frame in memory, one thread", "ms", "Times faster than the filtering"), rows)
 
 
-def _each_ms(work: Callable[..., object], items: Sequence[object]) -> float:
-    return median_ms(lambda: [work(item) for item in items], 3) / len(items)
+def _each_ms(work: Callable[..., object], items: Sequence[object], repeats: int = 3) -> float:
+    return median_ms(lambda: [work(item) for item in items], repeats) / len(items)
 
 
 def _timed(*arguments: object) -> tuple[float, float]:
