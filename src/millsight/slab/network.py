@@ -5,6 +5,8 @@ A second network takes a closer look at the small candidates, whose outline and 
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import product
+from statistics import fmean
 from typing import Literal
 
 import cv2
@@ -53,9 +55,15 @@ class CloseLook(Settings):
     """The close look's share in the candidate's logit."""
     mirrored: bool = False
     """Look at its mirror image too. A chance likeness, as of spatter to a fault, seldom survives that."""
+    shifts_px: tuple[Literal[0, 4, 8, 12], ...] = Field(default=(0,), min_length=1)
+    """And with its surroundings moved by each of these: the network's coarse layers favour some places."""
+    doubtful: tuple[float, float] | None = None
+    """Looking stops when the mean logit leaves this range."""
+    weakest: float = WEAKEST_LOGIT
+    """Places that the first network scores above this are looked at."""
 
 
-CLOSE_LOOK = CloseLook(weight=0.85, mirrored=True)
+CLOSE_LOOK = CloseLook(weight=0.85, mirrored=True, shifts_px=(0, 4, 12), doubtful=(-2.0, 7.0), weakest=-4.0)
 """What training gives a model."""
 
 
@@ -100,9 +108,11 @@ def score_of(logit: float) -> float:
     return 0.5 + 0.5 * math.tanh(logit / LOGITS_A_SCORE / 2)
 
 
-def places(logits: Plane, core: Callable[[float], float]) -> Iterator[tuple[Box, float]]:
+def places(
+    logits: Plane, core: Callable[[float], float], weakest: float = WEAKEST_LOGIT
+) -> Iterator[tuple[Box, float]]:
     """Each connected region of a map, worst first: the cells that reach `core(peak)`, and the peak."""
-    above = (logits > WEAKEST_LOGIT).view(np.uint8)
+    above = (logits > weakest).view(np.uint8)
     count, regions, outlines, _ = cv2.connectedComponentsWithStats(above)
     peaks = np.full(count, -np.inf, np.float32)
     np.maximum.at(peaks, regions[above > 0], logits[above > 0])
@@ -156,7 +166,8 @@ class NetworkDetector:
         working = view.reduced(self._scoring.reduction)
         logits, kind_logits = self._model.run("faults", network_input(working))
         candidates = []
-        for number, (cells, peak) in enumerate(places(cropped(logits, working), fault_core)):
+        weakest = self._scoring.close.weakest if self._close_looks else WEAKEST_LOGIT
+        for number, (cells, peak) in enumerate(places(cropped(logits, working), fault_core, weakest)):
             if number < self._close_looks and max(cells.width, cells.height) <= CLOSE_CELLS:
                 peak += self._scoring.close.weight * (self._close_logit(view, cells) - peak)
             rows, columns = (
@@ -168,15 +179,14 @@ class NetworkDetector:
         return Detection(tuple(candidates))
 
     def _close_logit(self, view: View, cells: Box) -> float:
-        closer = view.reduced(self._scoring.reduction // 2)
-        place = cells.scaled(2 * CELL_PX)
-        around = place.grown(CLOSE_MARGIN_PX)
-        part = around.crop(closer)
-        first_cell = (-max(side, 0) // CELL_PX for side in (around.x, around.y))
-        inside = cells.scaled(2).moved(*first_cell)
-
-        def worst(way: int) -> float:
+        closer, close = view.reduced(self._scoring.reduction // 2), self._scoring.close
+        worst = []
+        for shift_px, way in product(close.shifts_px, (1, -1) if close.mirrored else (1,)):
+            around = cells.scaled(2 * CELL_PX).grown(CLOSE_MARGIN_PX + shift_px)
+            part = around.crop(closer)
+            inside = cells.scaled(2).moved(*(-max(side, 0) // CELL_PX for side in (around.x, around.y)))
             logits = self._model.run("close", network_input(part[:, ::way]))[0]
-            return float(inside.crop(cropped(logits, part)[:, ::way]).max())
-
-        return (worst(1) + worst(-1)) / 2 if self._scoring.close.mirrored else worst(1)
+            worst.append(float(inside.crop(cropped(logits, part)[:, ::way]).max()))
+            if close.doubtful and not close.doubtful[0] < fmean(worst) < close.doubtful[1]:
+                break
+        return fmean(worst)

@@ -36,9 +36,11 @@ SCORING = Scoring(reduction=4, kinds=tuple(sorted(kind.value for kind in Scarfin
 EFFORT = Effort(steps=10_000, invention=0.0)
 SLABS = 1100
 WHOLE_FRAMES = {"start": 200, "middle": 20, "edge": 20, None: 200}
-CLOSE_EFFORT = Effort(steps=7000, invention=0.0)
-CLOSE_SEED, CLOSE_SLABS = 2000, 900
-CLOSE_WHOLE_FRAMES = {"start": 60, None: 400}
+CLOSE_ROUNDS = (
+    (2000, 900, {"start": 60, None: 400}, Effort(steps=7000, invention=0.0)),
+    (100_000, 1000, {"start": 200, None: 12_000}, Effort(steps=9000, rate=2e-3, invention=0.0)),
+)
+"""The first seed, slabs, whole frames and effort of each. It takes many frames to meet the rare marks."""
 HELD_OUT = {"start": 20, "middle": 30, "edge": 100, None: 12_000}
 """Enough that several clean frames, and not one, decide the threshold."""
 FAMILIAR_FRAMES = 3150
@@ -84,14 +86,19 @@ def first_network(shelf: Path) -> tuple[FaultNet, list[Sheet]]:
 
 def close_network(first: FaultNet, shelf: Path) -> tuple[FaultNet, list[Sheet]]:
     """Goes on from the first network, on slabs that are new to it, so that its mistakes are true ones."""
-    close_ups: list[Sheet] = []
-    for number, (picture, faults) in enumerate(pictures(CLOSE_SEED, CLOSE_SLABS, CLOSE_WHOLE_FRAMES)):
-        sheet = shelve(shelf / f"new-{number}", View(picture), faults, SCORING.reduction, SCORING.kinds)
-        close_ups += shelve_close_ups(first, sheet, picture, faults, SCORING)
-    torch.manual_seed(0)
-    layers = FaultNet(len(SCORING.kinds))
-    layers.load_state_dict(layers.state_dict() | without_kinds(first))
-    fit(layers, close_ups, CLOSE_EFFORT, seed=0, device="cpu")
+    layers = first
+    for seed, slabs, whole, effort in CLOSE_ROUNDS:
+        close_ups: list[Sheet] = []
+        for number, (picture, faults) in enumerate(pictures(seed, slabs, whole)):
+            sheet = shelve(
+                shelf / f"{seed}-{number}", View(picture), faults, SCORING.reduction, SCORING.kinds
+            )
+            close_ups += shelve_close_ups(first, sheet, picture, faults, SCORING)
+            sheet.path.unlink()
+        torch.manual_seed(0)
+        weights, layers = without_kinds(layers), FaultNet(len(SCORING.kinds))
+        layers.load_state_dict(layers.state_dict() | weights)
+        fit(layers, close_ups, effort, seed=0, device="cpu")
     return layers, close_ups
 
 

@@ -20,7 +20,7 @@ TAIL = 10
 LEAST_MARGIN = 0.1
 ODD_GAP, ODD_SPACING = 2.5, 1.0
 """An odd frame is this many spacings above the next, and the spacing counts as at least this."""
-RARE_MARK_LOGIT = 2.5
+RARE_MARK_LOGIT = 2.0
 """What the worst harmless mark in some thousands of simulated frames scores. A few frames give no hint."""
 WEAK_FAULT = 0.05
 """The quantile of the faults' scores that the threshold stays under, if the clean frames let it."""
