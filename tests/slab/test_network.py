@@ -116,14 +116,26 @@ def test_the_demo_model_does_not_judge_a_real_line(demo, data, name):
     assert sum(map(bool, by_look_alone)) >= 15
 
 
-def test_a_model_whose_manifest_names_no_close_look_keeps_the_scores_of_its_threshold(demo):
+def stored(**close):
+    """The demo's networks, under a manifest from before some of the close look's keys."""
     model = shipped_model("slab")
-    scoring = {name: model.manifest["scoring"][name] for name in ("reduction", "kinds")}
-    stored = open_detector(replace(model, manifest=model.manifest | {"scoring": scoring}))
-    view = View(single_frame(UNSEEN + 11)[0])
-    once, mirrored = (max(c.score for c in each.detect(view).candidates) for each in (stored, demo))
-    assert once == pytest.approx(0.514, abs=0.03)
-    assert mirrored < 0.45
+    scoring = {name: model.manifest["scoring"][name] for name in ("reduction", "kinds")} | close
+    return open_detector(replace(model, manifest=model.manifest | {"scoring": scoring}))
+
+
+@pytest.mark.parametrize(
+    ("close", "score"), [({}, 0.266), ({"close": {"weight": 0.85, "mirrored": True}}, 0.184)]
+)
+def test_a_stored_model_keeps_the_scores_of_its_threshold(close, score):
+    candidates = stored(**close).detect(View(single_frame(UNSEEN + 11)[0])).candidates
+    assert max(each.score for each in candidates) == pytest.approx(score, abs=0.02)
+
+
+def test_an_edge_fault_that_the_first_network_barely_sees_is_found_by_the_close_look(demo):
+    picture, [fault] = single_frame(UNSEEN + 480, "edge")
+    assert not any(each.box.intersection(fault.box) for each in stored().detect(View(picture)).candidates)
+    [found] = SlabInspector(demo).inspect(picture).faults
+    assert finds(found.box, fault.box)
 
 
 def test_other_and_damaged_models_are_refused():
