@@ -7,6 +7,7 @@ from scipy.stats import binomtest
 from millsight.formats.models import shipped_model
 from millsight.training.slab_threshold import (
     balanced_threshold,
+    default_rate,
     false_alarm_bound,
     threshold_above,
     useful_threshold,
@@ -65,3 +66,15 @@ def test_the_bound_holds_on_new_groups_whose_frames_are_alike():
         threshold = threshold_above(clean, np.array([]), 0.0006)
         broken += (0.9 - threshold) / 0.6 > false_alarm_bound(clean, groups, threshold)["bound"]
     assert broken <= 10
+
+
+@pytest.mark.parametrize("frames", [5000, 12_000, 40_000])
+def test_enough_clean_frames_give_a_threshold_whose_bound_meets_the_aim(frames):
+    clean = np.random.default_rng(0).beta(2, 8, frames)
+    threshold = threshold_above(clean, np.array([0.99]), default_rate(frames))
+    assert 0.0003 < false_alarm_bound(clean, list(map(str, range(frames))), threshold)["bound"] <= 0.0006
+
+
+def test_very_plain_clean_frames_do_not_pull_the_threshold_down_among_the_rare_marks():
+    faults = np.linspace(0.83, 0.9, 6)
+    assert threshold_above(np.zeros(50), faults, 0.0006) == threshold_above(np.full(50, 0.5), faults, 0.0006)

@@ -31,8 +31,8 @@ from millsight.training.slab_layers import FaultNet, starting_layers
 from millsight.training.slab_shelf import Sheet, shelve
 from millsight.training.slab_survey import Surveyed, choose_reduction, hold_out
 from millsight.training.slab_threshold import (
-    FALSE_ALARM_RATE,
     balanced_threshold,
+    default_rate,
     false_alarm_bound,
     threshold_above,
     useful_threshold,
@@ -107,7 +107,7 @@ def _fitted_network(frames: Sequence[Surveyed], recipe: Recipe) -> tuple[Model, 
                 for close_up in shelve_close_ups(layers, sheet, *each.frame.load(), scoring)
             ]
             close = starting_layers(len(kinds), start["close"])
-            shorter = replace(effort, steps=min(-(-effort.steps // 2), MOST_CLOSE_STEPS))
+            shorter = replace(effort, steps=min(-(-effort.steps // 2), MOST_CLOSE_STEPS), reviews=True)
             slab_network.fit(close, close_ups, shorter, recipe.seed, recipe.device)
             graphs["close"] = graph_of(close, close_ups)
     return network_model(graphs, scoring), effort.steps
@@ -144,7 +144,7 @@ def calibrated(
     best, _, false = fault_scores(scored)
     good = [each.frame for each in held if not each.faults]
     if good:
-        threshold = threshold_above(clean, best, recipe.false_alarm_rate or FALSE_ALARM_RATE)
+        threshold = threshold_above(clean, best, recipe.false_alarm_rate or default_rate(len(clean)))
         if recipe.false_alarm_rate is None and (useful := useful_threshold(clean, faulty)) < threshold:
             log.warning(
                 "some clean frames score like faulty ones: the threshold is %.3f, because %.3f could pass "

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv, logit
+from scipy.stats import binom
 
 from millsight.evaluate.slab import CONFIDENCE, Scores, reaching
 from millsight.slab.network import LOGITS_A_SCORE, WEAKEST_LOGIT, score_of
@@ -24,6 +25,8 @@ RARE_MARK_LOGIT = 2.0
 """What the worst harmless mark in some thousands of simulated frames scores. A few frames give no hint."""
 WEAK_FAULT = 0.05
 """The quantile of the faults' scores that the threshold stays under, if the clean frames let it."""
+FAULT_ROOM = 2.0
+"""In logits, between that quantile and a threshold that no clean frame calls for."""
 
 
 def _logits(scores: ArrayLike) -> Scores:
@@ -34,20 +37,27 @@ def _spacing(worst: Scores) -> float:
     return float(np.mean(worst - worst[-1]))
 
 
+def default_rate(frames: int) -> float:
+    """The share of so many clean frames that may be flagged if they are to prove `FALSE_ALARM_RATE`.
+
+    A threshold that met that rate exactly on them would miss it on new frames half of the time.
+    """
+    allowed = max(float(binom.ppf(1 - CONFIDENCE, frames, FALSE_ALARM_RATE)) - 1, 0)
+    return min((allowed + 0.5) / frames, FALSE_ALARM_RATE)
+
+
 def threshold_above(clean: Scores, faults: Scores, rate: float) -> float:
     """A threshold that no more than `rate` of the clean frames reach, with room for frames to come.
 
-    A few hundred frames cannot show where one in thousands will score, so their tail is carried on as
-    an exponential one, at least to `RARE_MARK_LOGIT`, but no further than halfway to the weak faults.
+    A few hundred frames cannot show where one in thousands will score, so their tail is carried on as an
+    exponential one, up to halfway to the weak faults, and to `RARE_MARK_LOGIT` if those leave room.
     """
     worst = np.sort(_logits(clean))[::-1][int(rate * len(clean)) :][: TAIL + 1]
-    spacing = _spacing(worst)
+    margin = spacing = _spacing(worst)
     if len(faults):
-        shortfall = max(1 / (rate * len(clean)), 1)
-        wanted = max(worst[0] + spacing * np.log(shortfall), RARE_MARK_LOGIT if shortfall > 1 else 0)
-        margin = min(wanted - worst[0], (np.quantile(_logits(faults), WEAK_FAULT) - worst[0]) / 2)
-    else:
-        margin = spacing
+        shortfall, weak = max(1 / (rate * len(clean)), 1), np.quantile(_logits(faults), WEAK_FAULT)
+        tail = min(spacing * np.log(shortfall), (weak - worst[0]) / 2)
+        margin = max(tail, min(RARE_MARK_LOGIT if shortfall > 1 else 0, weak - FAULT_ROOM) - worst[0])
     return score_of(worst[0] + max(margin, LEAST_MARGIN))
 
 
