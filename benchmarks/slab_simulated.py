@@ -14,7 +14,7 @@ from millsight.slab.detectors import open_detector
 from millsight.slab.inspector import SlabInspector
 
 FOLDER = WORK / "slab-simulated"
-TEST_SEED = 2_000_000
+TEST_SEED = 2_100_000
 KINDS = ("start", "middle", "edge")
 EACH_KIND, CLEAN = 300, 5000
 FRAMES_A_SLAB = 160
