@@ -107,7 +107,7 @@ def _fitted_network(frames: Sequence[Surveyed], recipe: Recipe) -> tuple[Model, 
                 for close_up in shelve_close_ups(layers, sheet, *each.frame.load(), scoring)
             ]
             close = starting_layers(len(kinds), start["close"])
-            shorter = replace(effort, steps=min(-(-effort.steps // 2), MOST_CLOSE_STEPS), reviews=True)
+            shorter = replace(effort, steps=min(-(-effort.steps // 2), MOST_CLOSE_STEPS))
             slab_network.fit(close, close_ups, shorter, recipe.seed, recipe.device)
             graphs["close"] = graph_of(close, close_ups)
     return network_model(graphs, scoring), effort.steps

@@ -1,7 +1,7 @@
 """Fitting the fault network to the frames on a shelf."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import cycle, islice
 
 import numpy as np
@@ -40,8 +40,6 @@ class Effort:
     invention: float = 1.0
     keeps_statistics: bool = False
     """Those of the normalising layers. A few frames estimate them worse than the start's many did."""
-    reviews: bool = True
-    """Learn most from the worst mistakes. On real frames many of those are faults that nobody labelled."""
 
 
 SURFACES_EFFORT = Effort(steps=2000, rate=2e-3)
@@ -84,7 +82,7 @@ def fit(network: FaultNet, sheets: Sequence[Sheet], effort: Effort, seed: int, d
     optimiser = Optimiser(network)
     unseen = cycle(random.permutation(len(sheets)).tolist())
     for step in progress(range(effort.steps), "training"):
-        if effort.reviews and step % REVIEW_STEPS == WARM_UP_STEPS:
+        if step % REVIEW_STEPS == WARM_UP_STEPS:
             crops.mistakes = _worst({sheet: review(network, sheet) for sheet in _some(sheets, unseen)})
         pictures, labels = (torch.from_numpy(part).to(device) for part in crops.batch(BATCH))
         with quick_arithmetic(device):
@@ -126,18 +124,17 @@ def choose_start(sheets: Sequence[Sheet], device: str) -> tuple[dict[str, str], 
 
     If the demo model finds most of the faults already, it would only forget if taught hard from a few.
     """
-    if not any(sheet.faults for sheet in sheets):
-        return SURFACES_START, SURFACES_EFFORT
-    demo, surfaces = (
-        _share_missed(starting_layers(1, start["faults"]), sheets, device)
-        for start in (DEMO_START, SURFACES_START)
-    )
-    if demo >= min(surfaces, 0.5):
-        return SURFACES_START, replace(SURFACES_EFFORT, reviews=False)
-    novelty = 2 * demo
-    steps = max(round(SURFACES_EFFORT.steps * novelty), FEWEST_STEPS)
-    rate, slight = RATE * max(novelty**2, 0.01), novelty < SLIGHT_NOVELTY
-    return DEMO_START, Effort(steps, rate, invention=novelty**2, keeps_statistics=slight)
+    if any(sheet.faults for sheet in sheets):
+        demo, surfaces = (
+            _share_missed(starting_layers(1, start["faults"]), sheets, device)
+            for start in (DEMO_START, SURFACES_START)
+        )
+        if demo < min(surfaces, 0.5):
+            novelty = 2 * demo
+            steps = max(round(SURFACES_EFFORT.steps * novelty), FEWEST_STEPS)
+            rate, slight = RATE * max(novelty**2, 0.01), novelty < SLIGHT_NOVELTY
+            return DEMO_START, Effort(steps, rate, invention=novelty**2, keeps_statistics=slight)
+    return SURFACES_START, SURFACES_EFFORT
 
 
 def _share_missed(network: FaultNet, sheets: Sequence[Sheet], device: str) -> float:
