@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -40,6 +42,22 @@ def test_a_mark_on_the_table_before_the_head_or_after_the_tail_is_no_fault(row, 
     last = Box(600, tail - 20, 20, 20)
     result = inspect_slab(frames(face(Box(200, row, 20, 20), last, tail=tail)))
     assert [(fault.across_mm, fault.from_head_mm) for fault in result.faults] == [(last.x, last.y - HEAD)]
+
+
+class ShortSquares(WhiteSquares):
+    """Takes a white bar of 40 rows for harmless, but only if it sees all of it."""
+
+    def detect(self, view):
+        found = super().detect(view)
+        return replace(found, candidates=tuple(each for each in found.candidates if each.box.height < 40))
+
+
+@pytest.mark.parametrize(("rows", "lost", "listed"), [(40, False, 0), (15, False, 1), (40, True, 1)])
+def test_what_a_frames_end_cuts_off_is_judged_whole_if_the_next_frame_comes(rows, lost, listed):
+    cameras = frames(face(Box(200, 2 * ROWS - 20, 20, rows)))
+    if lost:
+        cameras["left"][2] = None
+    assert len(inspect_slab(cameras, detector=ShortSquares()).faults) == listed
 
 
 def test_cameras_that_start_at_different_times_agree_on_the_head():

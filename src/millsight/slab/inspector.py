@@ -176,6 +176,8 @@ class SlabInspector:
                 c for c in result.candidates if boundary and steel.y < c.box.bottom and c.box.y < steel.bottom
             )
             result = replace(self._verdict(on_steel), boundary=result.boundary)
+            if boundary:  # A harmless mark can pass for a fault where the last frame's end cut it off.
+                record.withdraw_from(record.rows - carried // 2)
             for candidate in result.candidates:
                 # What lies in the upper half of the carried rows was seen whole in the last frame.
                 if candidate.box.bottom > carried // 2:

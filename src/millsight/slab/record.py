@@ -85,6 +85,11 @@ class CameraRecord:
             del kept[mildest]
         kept.append(Sighting(candidate.moved(first_row), crop_around(candidate.box, picture)))
 
+    def withdraw_from(self, row: int) -> None:
+        """Drop the sightings that start in `row` or later."""
+        for kept in self.faults, self.near_misses:
+            kept[:] = [sighting for sighting in kept if sighting.candidate.box.y < row]
+
 
 def crop_around(box: Box, picture: Picture) -> Picture:
     """A copy of a box and its surroundings, reduced if it is large."""
