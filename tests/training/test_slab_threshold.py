@@ -30,7 +30,8 @@ def test_a_gap_between_clean_frames_and_faults_is_shared():
 
 def test_a_few_plain_clean_frames_leave_room_for_the_rare_marks_that_they_lack():
     clean, faults = np.linspace(0.25, 0.3, 50), np.linspace(0.95, 0.99, 6)
-    assert threshold_above(clean, faults, 0.0006) > shipped_model("slab").manifest["threshold"]
+    from_thousands = shipped_model("slab").manifest["threshold"]
+    assert threshold_above(clean, faults, 0.0006) == pytest.approx(from_thousands, abs=0.02)
     assert threshold_above(clean, faults, 0.05) == pytest.approx(0.5)
 
 
