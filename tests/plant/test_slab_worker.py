@@ -146,3 +146,16 @@ def test_a_camera_that_outruns_the_inspection_loses_frames_and_is_not_held_up(si
 def test_the_cameras_own_jpeg_is_stored(signalled, frames, tmp_path):
     signalled.feed(Passing("S1"), LiveFrame(frames[0], jpeg=b"as it came"))
     assert [path.read_bytes() for path in tmp_path.rglob("*.jpg")] == [b"as it came"]
+
+
+def test_a_gap_that_waits_behind_slow_frames_does_not_end_the_slab(tmp_path, frames, monkeypatch):
+    rig, now = Rig(tmp_path, None), time.monotonic()
+    items = [LiveFrame(frame, taken_at=now, slab="S1") for frame in frames]
+    items[2] = Gap(1, "S1")
+    for item in items:
+        rig.worker.deliver(item)
+    monkeypatch.setattr(time, "monotonic", lambda: now + 2 * END_AFTER_S)
+    for _ in items:
+        rig.worker.step()
+    rig.worker.finish()
+    assert rig.reasons() == ["missing frame"]

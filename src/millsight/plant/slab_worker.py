@@ -113,7 +113,8 @@ class SlabWorker(Worker):
         super().__init__(job.feed.open, send)
         self._job, self._passing = job, job.passing
         self._detector = job.model.digest, open_detector(job.model)
-        self._items: SimpleQueue[tuple[Item, Passing | None]] = SimpleQueue()
+        self._items: SimpleQueue[tuple[Item, Passing | None, float]] = SimpleQueue()
+        """Each with its own time, since it may wait behind others for longer than a slab lasts."""
         self._told: deque[tuple[float, Passing]] = deque()
         """What the PLC has said since the last item came, and when."""
         self._room = threading.Semaphore(MAX_WAITING)
@@ -141,15 +142,16 @@ class SlabWorker(Worker):
         may_wait = bool(came_at) or not self._passing
         if isinstance(item, LiveFrame) and not self._room.acquire(blocking=may_wait):
             item = Gap()
-        self._items.put((item, self._passing))
+        taken_at = item.taken_at if isinstance(item, LiveFrame) else time.monotonic()
+        self._items.put((item, self._passing, taken_at))
 
     def step(self) -> None:
         try:
-            item, passing = self._items.get(timeout=PULSE_S)
+            item, passing, taken_at = self._items.get(timeout=PULSE_S)
         except Empty:
             return
         name = passing.slab if passing else item.slab if isinstance(item, LiveFrame | Gap) else None
-        if self._slab and self._has_left(self._slab, item, name, passing):
+        if self._slab and self._has_left(self._slab, item, taken_at, name, passing):
             self._release()
         if isinstance(item, LiveFrame):
             self._room.release()
@@ -166,10 +168,11 @@ class SlabWorker(Worker):
         if not self._job.feed.slab_camera:  # A slab's own folder is read again at the next start.
             self._release()
 
-    def _has_left(self, slab: _Slab, item: Item, name: str | None, passing: Passing | None) -> bool:
+    def _has_left(
+        self, slab: _Slab, item: Item, taken_at: float, name: str | None, passing: Passing | None
+    ) -> bool:
         if slab.frames >= MAX_SLAB_FRAMES or name not in (None, slab.begin.slab):
             return True
-        taken_at = item.taken_at if isinstance(item, LiveFrame) else time.monotonic()
         if not passing:
             return taken_at - slab.frame_at > self._job.end_after_s
         came_at = _came_at(item) or taken_at
