@@ -131,6 +131,10 @@ def test_a_stored_model_keeps_the_scores_of_its_threshold(close, score):
     assert max(each.score for each in candidates) == pytest.approx(score, abs=0.02)
 
 
+def test_the_close_looks_calm_a_harmless_mark(demo):
+    assert max(each.score for each in demo.detect(View(single_frame(UNSEEN + 11)[0])).candidates) < 0.45
+
+
 def test_an_edge_fault_that_the_first_network_barely_sees_is_found_by_the_close_look(demo):
     picture, [fault] = single_frame(UNSEEN + 480, "edge")
     assert not any(each.box.intersection(fault.box) for each in stored().detect(View(picture)).candidates)
