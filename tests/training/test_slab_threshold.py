@@ -48,6 +48,11 @@ def test_without_labels_one_odd_frame_does_not_blind_a_model_but_a_usual_worst_o
     assert useful_threshold(np.append(usual[:5], 0.92), none) == 1
 
 
+def test_an_odd_frame_among_thousands_lets_no_second_one_through():
+    clean = np.append(np.random.default_rng(0).uniform(0.2, 0.5, 5000), [0.55, 0.6, 0.65, 0.999])
+    assert np.sum(clean >= useful_threshold(clean, np.array([]))) == 1
+
+
 def test_without_clean_frames_faults_are_weighed_against_false_boxes():
     assert balanced_threshold(np.array([0, 0.3, 0.6, 0.7, 0.9]), np.array([0.35, 0.4, 0.45, 0.55])) == 0.6
 

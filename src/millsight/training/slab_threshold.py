@@ -68,7 +68,7 @@ def useful_threshold(clean: Scores, faulty: Scores) -> float:
     """
     if len(faulty):
         return max(float(np.median(faulty)), threshold_above(clean, faulty, MOST_FALSE_ALARM_RATE))
-    return threshold_above(np.sort(clean)[:-1], faulty, FALSE_ALARM_RATE) if _worst_is_odd(clean) else 1.0
+    return threshold_above(np.sort(clean)[:-1], faulty, rate=0) if _worst_is_odd(clean) else 1.0
 
 
 def _worst_is_odd(clean: Scores) -> bool:
