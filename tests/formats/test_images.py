@@ -83,6 +83,17 @@ def test_a_half_written_frame_is_refused(tmp_path, suffix, padded):
         read_image(tmp_path / f"a{suffix}")
 
 
+def test_a_png_with_one_wrong_bit_is_refused_or_reads_as_it_was(tmp_path):
+    whole, refused = encode_image(GREY[:8, :8], ".png"), 0
+    for place in range(len(whole)):
+        (tmp_path / "a.png").write_bytes(whole[:place] + bytes([whole[place] ^ 4]) + whole[place + 1 :])
+        try:
+            np.testing.assert_array_equal(read_image(tmp_path / "a.png"), GREY[:8, :8])
+        except InputError:
+            refused += 1
+    assert refused > 0.8 * len(whole)
+
+
 def test_a_frame_past_the_limit_is_refused_from_its_header(tmp_path):
     png = encode_image(GREY, ".png")
     header = b"IHDR" + struct.pack(">II", 12_000, 12_000) + png[24:29]

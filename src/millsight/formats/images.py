@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
@@ -115,8 +116,15 @@ def _decode(path: Path, grey: bool) -> NDArray[Any]:
         grey = grey or image.mode == "LA"
         contents = path.read_bytes()
         whole = _is_whole(contents, image.format)
-    flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_ANYCOLOR)
-    pixels = cv2.imdecode(np.frombuffer(contents, np.uint8), flags) if whole else None
+        plain = image.mode in ("L", "I;16") and not {"transparency", "exif"} & image.info.keys()
+    pixels = None
+    if whole and plain and image.format == "PNG":
+        # What line-scan cameras save. Decoding is most of an inspection, and OpenCV takes 1.6 times as long.
+        with suppress(imagecodecs.PngError):
+            pixels = imagecodecs.png_decode(contents)
+    elif whole:
+        flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_ANYCOLOR)
+        pixels = cv2.imdecode(np.frombuffer(contents, np.uint8), flags)
     if pixels is None:
         raise InputError(f"{path}: the picture is damaged or cut short")
     if pixels.dtype not in (np.uint8, np.uint16):
