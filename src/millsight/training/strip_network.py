@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from millsight.core.geometry import Picture
-from millsight.strip.edge import ROWS, VIEWS
+from millsight.strip.edge import COLUMNS, ROWS, VIEWS
 
 CELL_ROWS = 4
 """The network picks a cell of this many rows, then the edge's place in it."""
@@ -33,22 +33,26 @@ class Lessons:
 
 
 class EdgeNetwork(nn.Module):
-    """Fine layers place the edge; coarse ones, which see the whole region, decide which edge it is."""
+    """Fine layers place the edge; coarse ones, which see the whole region, decide which edge it is.
+
+    Its layers are (columns, rows), since convolutions are quickest along a long last axis. The first
+    ones take each picture as one channel, with a column's three colours side by side.
+    """
 
     def __init__(self) -> None:
         super().__init__()
-        self.stem = nn.Conv2d(3, 16, (6, 2), 2, (2, 0))
-        self.fine = nn.Conv2d(16, 24, (4, 3), (2, 1), 1)
-        self.compare = nn.Conv2d(6, 8, (6, 2), 2, (2, 0))
-        self.compared = nn.Conv2d(8, 24, (4, 3), (2, 1), 1, bias=False)
+        self.stem = nn.Conv2d(1, 16, 6, (6, 2), (0, 2))
+        self.fine = nn.Conv2d(16, 24, (3, 4), (1, 2), 1)
+        self.compare = nn.Conv2d(2, 8, 6, (6, 2), (0, 2))
+        self.compared = nn.Conv2d(8, 24, (3, 4), (1, 2), 1, bias=False)
         self.down = nn.ModuleList(nn.Conv2d(a, b, 3, 2, 1) for a, b in [(24, 32), (32, 48), (48, 64)])
-        self.whole = nn.Conv2d(64, 96, (6, 2))
+        self.whole = nn.Conv2d(64, 96, (2, 6))
         self.exposure = nn.Conv2d(2, 96, 1)
         self.spread = nn.Conv2d(96, 48 * 6, 1)
         self.views = nn.Conv2d(96, len(VIEWS), 1)
         self.coarse = nn.Conv2d(48, 32, 3, 1, 1)
         self.middle = nn.Conv2d(32, 24, 3, 1, 1)
-        self.refine = nn.Conv2d(24, 16, (3, 1), 1, (1, 0))
+        self.refine = nn.Conv2d(24, 16, (1, 3), 1, (0, 1))
         self.cells = nn.Conv2d(16, 3, 1)
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d):
@@ -56,56 +60,53 @@ class EdgeNetwork(nn.Module):
         nn.init.zeros_(self.compared.weight)  # So that weights learnt without the empty table still hold.
 
     def scores(self, pictures: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Each cell's logit, row and log sigma, (n, CELLS, MARKS), and the logits of `VIEWS`."""
-        x, table = (picture.permute(0, 3, 1, 2).float() for picture in pictures.unbind(1))
-        mean = _mean(x)
-        x = x - mean
-        contrast = _mean(x.abs()) + 6
-        x, table = x / contrast, (table - _mean(table)) / contrast
-        compared = self.compared(self.compare(torch.cat([x, table], 1)).relu())
-        fine = (self.fine(self.stem(x).relu()) + compared).relu()
+        """Each cell's logit, row and log sigma, (n, MARKS, CELLS), and the logits of `VIEWS`."""
+        both = pictures.flatten(3).mT.flatten(2).float()
+        means = both.mean(2, keepdim=True)
+        both = both - means
+        contrast = both[:, :1].abs().mean(2, keepdim=True) + 6
+        both = (both * (1 / contrast)).view(-1, 2, COLUMNS * 3, ROWS)
+        compared = self.compared(self.compare(both).relu())
+        fine = (self.fine(self.stem(both[:, :1]).relu()) + compared).relu()
         middle = self.down[0](fine).relu()
         coarse = self.down[1](middle).relu()
-        exposure = self.exposure(torch.cat([mean, contrast], 1) / 64 - 1)
+        exposure = self.exposure(torch.cat([means[:, :1], contrast], 1)[..., None] / 64 - 1)
         whole = (self.whole(self.down[2](coarse).relu()) + exposure).relu()
         coarse = coarse + functional.interpolate(
-            self.spread(whole).reshape(-1, 48, 6, 1), scale_factor=(2, 4)
+            self.spread(whole).reshape(-1, 48, 1, 6), scale_factor=(4, 2)
         )
         middle = middle + functional.interpolate(self.coarse(coarse.relu()).relu(), scale_factor=2)
         fine = fine + functional.interpolate(self.middle(middle).relu(), scale_factor=2)
         logits, offsets, log_sigmas = self.cells(self.refine(fine).relu()).float().unbind(1)
-        centres = (torch.arange(CELLS, device=x.device)[:, None] + 0.5) * CELL_ROWS - 0.5
+        centres = (torch.arange(CELLS, device=both.device) + 0.5) * CELL_ROWS - 0.5
         return logits, centres + 2 * offsets, log_sigmas.clamp(-3, 2), self.views(whole).float().flatten(1)
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         """The marks and beliefs that `strip.edge.read_edge` takes."""
         logits, rows, log_sigmas, views = self.scores(pictures)
-        distance = torch.arange(CELLS, device=logits.device)[:, None] - logits.argmax(1, keepdim=True)
-        weights = _log_beliefs(logits)[:, :CELLS].exp() * (distance.abs() <= 1) + 1e-12
-        belief = weights.sum(1)
-        row, sigma = ((weights * value).sum(1) / belief for value in (rows, log_sigmas.exp()))
-        return torch.stack([row, sigma, belief], 1), views.softmax(1)
+        cells = torch.arange(CELLS, device=logits.device)
+        near = functional.embedding(logits.argmax(2), ((cells[:, None] - cells).abs() <= 1).float())
+        weights = _with_none(logits).softmax(2)[..., :CELLS] * near + 1e-12
+        belief = weights.sum(2)[:, None]
+        means = (torch.stack([rows, log_sigmas.exp()], 1) * weights[:, None]).sum(3) / belief
+        return torch.cat([means, belief], 1), views.softmax(1)
 
     def losses(self, pictures: Tensor, rows: Tensor, clarity: Tensor, views: Tensor) -> tuple[Tensor, Tensor]:
         """For each lesson: the loss in deciding whether and which edge there is, and in placing it."""
         logits, marked, log_sigmas, view_logits = self.scores(pictures)
-        beliefs = _log_beliefs(logits)
-        cell = (rows[:, None] + 0.5) / CELL_ROWS - 0.5
-        distance = (torch.arange(CELLS, device=rows.device)[:, None] - cell).abs()
-        right = torch.cat([(distance < 0.75) & (clarity > HIDDEN)[:, None], (clarity < SEEN)[:, None]], 1)
-        choosing = -beliefs.masked_fill(~right, -1e4).logsumexp(1).mean(1)
+        beliefs = _with_none(logits).log_softmax(2)
+        rows, clarity = rows[..., None], clarity[..., None]
+        distance = (torch.arange(CELLS, device=rows.device) - ((rows + 0.5) / CELL_ROWS - 0.5)).abs()
+        right = torch.cat([(distance < 0.75) & (clarity > HIDDEN), clarity < SEEN], 2)
+        choosing = -beliefs.masked_fill(~right, -1e4).logsumexp(2).mean(1)
         # Laplace likelihood, for long tails. Weighting by sigma keeps hard columns from being given up on.
-        weights = (beliefs[:, :CELLS].exp() + 0.05) * (distance < 1.25) * (clarity > HIDDEN)[:, None]
+        weights = (beliefs[..., :CELLS].exp() + 0.05) * (distance < 1.25) * (clarity > HIDDEN)
         weights = (weights * (log_sigmas / 2).exp()).detach()
-        misses = 2**0.5 * (marked - rows[:, None]).abs() / log_sigmas.exp() + log_sigmas
-        placing = (weights * misses).sum(1).mean(1)
+        misses = 2**0.5 * (marked - rows).abs() / log_sigmas.exp() + log_sigmas
+        placing = (weights * misses).sum(2).mean(1)
         return choosing + functional.cross_entropy(view_logits, views, reduction="none"), placing
 
 
-def _mean(pictures: Tensor) -> Tensor:
-    return pictures.mean((1, 2, 3), keepdim=True)
-
-
-def _log_beliefs(logits: Tensor) -> Tensor:
-    """Log probabilities of the cells and, last, of the edge being in none of them."""
-    return functional.pad(logits, (0, 0, 0, 1)).log_softmax(1)
+def _with_none(logits: Tensor) -> Tensor:
+    """The cells' logits and, last, that of the edge being in none of them."""
+    return functional.pad(logits, (0, 1))
