@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import batched, chain
 from pathlib import Path
 
 import av
@@ -20,6 +21,8 @@ from millsight.formats.files import atomic
 from millsight.formats.images import check_pixels, find_images, is_image_name, read_image
 
 TICKS_PER_S = 90_000
+RUN_PIXELS = 8_000_000
+"""Decoded in one go. Frame by frame, the decoder and the gauge would drive each other out of the cache."""
 
 
 @dataclass(frozen=True)
@@ -128,7 +131,8 @@ class _Video(Recording):
         with Decoder(self._path, self.fps) as decoder:
             self.problems = decoder.problems
             convert = FrameConverter(decoder.stream)
-            for number, ((frame, sound), time_s) in enumerate(decoder.timed_frames()):
+            runs = batched(decoder.timed_frames(), RUN_PIXELS // (self.width * self.height) + 1, strict=False)
+            for number, ((frame, sound), time_s) in enumerate(chain.from_iterable(runs)):
                 yield Frame(number, convert(frame) if sound else None, time_s)
 
 
