@@ -6,7 +6,7 @@ from millsight.core.geometry import Box, Side
 from millsight.simulate.strip_scene import Moment
 from millsight.strip.edge import binned
 from millsight.strip.empty_table import EmptyTable
-from millsight.strip.method import Pose, Region
+from millsight.strip.method import Edge, Pose, Region
 from tests.strip.mill import EMPTY, ROLLING, Camera, scene
 
 ALONG_ROWS, ALONG_COLUMNS = Box(40, 180, 420, 140), Box(180, 40, 140, 420)
@@ -66,13 +66,24 @@ def test_a_still_is_measured_without_the_table():
     assert camera.gauge.measure(frame, None, ROLLING).edge_px == alone.edge_px
 
 
-def test_a_rail_of_the_strips_colour_is_not_taken_for_its_edge():
+@pytest.mark.parametrize("before", [{"signals": EMPTY, "present": False}, {"offset_mm": -50}])
+def test_a_rail_of_the_strips_colour_is_not_taken_for_its_edge_once_it_has_been_seen(before):
     mill = scene(217, Side.RIGHT)
     camera = Camera(mill)
-    camera.play(6, EMPTY, present=False)
+    camera.play(6, **before)
     camera.centre()
     for offset_mm in mill.rails_mm[0] - np.arange(4, 13, 4):
         assert camera.play(8, offset_mm=offset_mm)[-1].error_mm == pytest.approx(offset_mm, abs=2)
+
+
+@pytest.mark.parametrize("frames", [1, 2])
+def test_what_the_strip_uncovers_counts_from_its_second_frame(frames):
+    region = Region(ALONG_ROWS, Side.BOTTOM)
+    table, hall = EmptyTable(region), binned(HALL, region)
+    for edge_px in [220] * 2 + [290] * frames + [220] * 2:
+        table.see_beside(hall, Pose(), Edge(edge_px))
+    known = (table.at(Pose()) == hall).all((1, 2))
+    assert known[:45].all() and known[60:140].all() == (frames == 2) and not known[155:].any()
 
 
 def test_a_table_that_is_out_of_date_does_no_harm():

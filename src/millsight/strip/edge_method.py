@@ -26,15 +26,20 @@ class EdgeMethod:
 
     def find_edge(self, frame: Picture, region: Region, hints: Hints = NO_HINTS) -> Edge | Status:
         table = self.table.at(hints.pose) if hints.pose else UNKNOWN_TABLE
-        edge = find_edge(self._model, binned(frame, region), region, hints, table)
-        if edge is Status.NO_STRIP and hints.pose and not hints.strip_present:
+        picture = binned(frame, region)
+        edge = find_edge(self._model, picture, region, hints, table)
+        if hints.pose and isinstance(edge, Edge):
+            if table is UNKNOWN_TABLE:  # None has been seen, or the camera has been knocked away from it.
+                self.table.forget()
+            self.table.see_beside(picture, hints.pose, edge)
+        elif hints.pose and edge is Status.NO_STRIP and not hints.strip_present:
             self.see_empty(frame, hints.pose)
         return edge
 
     def find_pose(self, frame: Picture, time_s: float) -> Pose | Status:
         pose = self._tracker.find_pose(frame, time_s)
         if pose is Status.CAMERA_MOVED:
-            self.table = EmptyTable(self._region)
+            self.table.forget()
         return pose
 
     def see_empty(self, frame: Picture, pose: Pose) -> None:
