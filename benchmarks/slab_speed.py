@@ -36,34 +36,38 @@ def run() -> str:
         for part in ("images", "masks"):
             shutil.copytree(few / part, many / part / str(n), copy_function=os.link)
     files = sorted((few / "images").iterdir())
-    pictures = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in files]
-    decoding_ms = _each_ms(lambda path: cv2.imread(str(path), cv2.IMREAD_GRAYSCALE), files)
+    pictures = [_decode(path) for path in files]
     encoding_ms = _each_ms(lambda picture: cv2.imencode(".png", picture), pictures[:8])
     gabor = trained("gabor-svm")
 
-    def inspect(images: Path, *options: object, model: object = "demo", jobs: int = 1) -> tuple[float, float]:
-        return _timed(
-            "slab", "inspect", images, "--model", model, "--out", FOLDER / "out", "--jobs", jobs, *options
+    def beside_decoding(*arguments: object) -> tuple[float, float, float]:
+        """The floor is timed before and after, so that a spell in which the machine is slow falls on both."""
+        before_ms = _each_ms(_decode, files)
+        spent = _timed("slab", *arguments)
+        return *spent, (before_ms + _each_ms(_decode, files)) / 2
+
+    def inspect(images: Path, *options: object, model: object = "demo", jobs: int = 1) -> tuple[float, ...]:
+        return beside_decoding(
+            "inspect", images, "--model", model, "--out", FOLDER / "out", "--jobs", jobs, *options
         )
 
-    def evaluate(folder: Path) -> tuple[float, float]:
+    def evaluate(folder: Path) -> tuple[float, ...]:
         labels = "--labels", folder / "masks"
-        return _timed("slab", "evaluate", folder / "images", *labels, "--model", "demo", "--jobs", 1)
+        return beside_decoding("evaluate", folder / "images", *labels, "--model", "demo", "--jobs", 1)
 
     runs = [
-        ("`slab inspect`", FEW, inspect(few / "images"), decoding_ms),
-        ("`slab inspect`", MANY, inspect(many / "images"), decoding_ms),
-        ("`slab inspect --jobs 2`", MANY, inspect(many / "images", jobs=2), decoding_ms),
-        ("`slab inspect`, `gabor-svm`", FEW, inspect(few / "images", model=gabor), decoding_ms),
+        ("`slab inspect`", FEW, inspect(few / "images")),
+        ("`slab inspect`", MANY, inspect(many / "images")),
+        ("`slab inspect --jobs 2`", MANY, inspect(many / "images", jobs=2)),
+        ("`slab inspect`, `gabor-svm`", FEW, inspect(few / "images", model=gabor)),
         (
             "`slab inspect --config line.toml`",
             len(list(line.rglob("*.png"))),
             inspect(line / "slabs", "--config", line / "line.toml"),
-            decoding_ms,
         ),
-        ("`slab evaluate`", FEW, evaluate(few), decoding_ms),
-        ("`slab evaluate`", MANY, evaluate(many), decoding_ms),
-        ("`simulate slab`", FEW, drawn, encoding_ms),
+        ("`slab evaluate`", FEW, evaluate(few)),
+        ("`slab evaluate`", MANY, evaluate(many)),
+        ("`simulate slab`", FEW, (*drawn, encoding_ms)),
     ]
     rows = [
         (
@@ -74,7 +78,7 @@ def run() -> str:
             f"{ms / frames / floor_ms:.2f}",
             f"{peak_mb:.0f}",
         )
-        for name, frames, (ms, peak_mb), floor_ms in runs
+        for name, frames, (ms, peak_mb, floor_ms) in runs
     ]
     header = (
         "Command, start-up included",
@@ -96,7 +100,7 @@ def _in_memory(pictures: list[np.ndarray], gabor: Path, line: Path) -> str:
     alone, joined = SlabInspector(ours), SlabInspector(ours, simulated_line())
     published = SlabInspector(open_detector(read_model(gabor)))
     joined.begin("slab")
-    camera = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in sorted(line.glob("slabs/*/top-left/*"))]
+    camera = [_decode(path) for path in sorted(line.glob("slabs/*/top-left/*"))]
     tall = np.vstack(camera[2:12])
     works = {
         "Four 41x41 Gabor kernels by `cv2.filter2D`, alone": (
@@ -116,6 +120,10 @@ def _in_memory(pictures: list[np.ndarray], gabor: Path, line: Path) -> str:
     timings = np.median(turns, axis=0)
     rows = [(name, f"{ms:.1f}", f"{timings[0] / ms:.1f}") for name, ms in zip(works, timings, strict=True)]
     return table(("A 4096x1000 frame in memory, one thread", "ms", "Times faster than the filtering"), rows)
+
+
+def _decode(path: Path) -> np.ndarray:
+    return cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
 
 
 def _each_ms(work: Callable[..., object], items: Sequence[object], repeats: int = 3) -> float:

@@ -2,8 +2,10 @@
 
 import subprocess
 import sys
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 from pathlib import Path
+from statistics import fmean
 
 import av
 
@@ -73,56 +75,62 @@ def row(name: str, spent: Cost, floor: Cost) -> tuple[str, ...]:
     return name, *seconds, f"{spent.processor_s / floor.processor_s:.1f}", f"{spent.memory_mb:.0f}"
 
 
+def beside(command: Sequence[object], floor: Sequence[object], turns: int = 1) -> tuple[Cost, Cost]:
+    """The mean costs of both, run by turns, so that a spell in which the machine is slow falls on both."""
+    floors, spent = [cost(*floor)], []
+    for _ in range(turns):
+        spent.append(cost(*command))
+        floors.append(cost(*floor))
+    return _mean(spent), _mean(floors)
+
+
+def _mean(costs: list[Cost]) -> Cost:
+    return Cost(*map(fmean, zip(*map(astuple, costs), strict=True)))
+
+
 def run() -> str:
-    costs = {}
+    def strip(name: str, trial: Path, *arguments: object) -> tuple[object, ...]:
+        return "-m", "millsight", "strip", name, *arguments, "--config", trial / "camera.toml"
 
-    def strip(name: str, trial: Path, *arguments: object) -> Cost:
-        return cost("-m", "millsight", "strip", name, *arguments, "--config", trial / "camera.toml")
+    def decode(folder: Path) -> tuple[object, ...]:
+        return "-c", DECODE, folder / "video.mp4"
 
-    def measure(trial: Path, folder: Path, *options: object, jobs: int = 1) -> Cost:
-        inputs = folder / "video.mp4", "--signals", folder / "signals.csv"
-        return strip("measure", trial, *inputs, "--out", folder / "results.csv", "--jobs", jobs, *options)
+    def measure(
+        trial: Path, times: int, *options: object, jobs: int = 1, turns: int = 1
+    ) -> tuple[Cost, Cost]:
+        folder = repeated(trial, times)
+        files = folder / "video.mp4", "--signals", folder / "signals.csv", "--out", folder / "results.csv"
+        return beside(strip("measure", trial, *files, "--jobs", jobs, *options), decode(folder), turns)
 
-    steam = data() / "trials" / "steam"
+    steam, simulated = data() / "trials" / "steam", clip()
     short, long = repeated(steam, 1), repeated(steam, 10)
-    floors = {folder: cost("-c", DECODE, folder / "video.mp4") for folder in (short, long)}
-    costs["`strip measure`, 20 s trial clip"] = measure(steam, short), floors[short]
-    costs["`strip measure`, 200 s trial clip"] = measure(steam, long), floors[long]
-    costs["The same without `--jobs 1`"] = measure(steam, long, jobs=2), floors[long]
-    costs["`strip measure --report`, 200 s"] = (
-        measure(steam, long, "--report", long / "report.html"),
-        floors[long],
-    )
-    costs["`strip measure --overlay`, 20 s"] = (
-        measure(steam, short, "--overlay", short / "seen.mp4"),
-        floors[short],
-    )
+    costs = {
+        "`strip measure`, 20 s trial clip": measure(steam, 1, turns=3),
+        "`strip measure`, 200 s trial clip": measure(steam, 10, turns=3),
+        "The same without `--jobs 1`": measure(steam, 10, jobs=2),
+        "`strip measure --report`, 200 s": measure(steam, 10, "--report", long / "report.html"),
+        "`strip measure --overlay`, 20 s": measure(steam, 1, "--overlay", short / "seen.mp4"),
+    }
     for name, folder in ("20 s", short), ("200 s", long):
         scoring = folder / "results.csv", "--truth", folder / "truth.csv"
         reading = "import polars, sys; [polars.read_csv(path) for path in sys.argv[1:]]"
-        floor = cost("-c", reading, *scoring[::2])
-        costs[f"`strip evaluate`, {name} of results"] = (
-            cost("-m", "millsight", "strip", "evaluate", *scoring),
-            floor,
+        costs[f"`strip evaluate`, {name} of results"] = beside(
+            ("-m", "millsight", "strip", "evaluate", *scoring), ("-c", reading, *scoring[::2])
         )
     roll = "--roll-mm", 400, "--roll-px", 140, "--at", 19, "--out", short / "calibration.png"
-    costs["`strip calibrate --at 19`"] = strip("calibrate", steam, short / "video.mp4", *roll), floors[short]
-
-    simulated = clip()
-    short, long = repeated(simulated, 1), repeated(simulated, 10)
-    floors = {folder: cost("-c", DECODE, folder / "video.mp4") for folder in (short, long)}
-    costs["`strip measure`, 200 s simulated clip"] = measure(simulated, long), floors[long]
-    costs["That clip without `--jobs 1`"] = measure(simulated, long, jobs=2), floors[long]
-    costs["`strip measure`, published method, 20 s"] = (
-        measure(simulated, short, "--model", model_file()),
-        floors[short],
+    costs["`strip calibrate --at 19`"] = beside(
+        strip("calibrate", steam, short / "video.mp4", *roll), decode(short)
     )
+
+    costs["`strip measure`, 200 s simulated clip"] = measure(simulated, 10, turns=3)
+    costs["That clip without `--jobs 1`"] = measure(simulated, 10, jobs=2)
+    costs["`strip measure`, published method, 20 s"] = measure(simulated, 1, "--model", model_file())
+    short, long = repeated(simulated, 1), repeated(simulated, 10)
     videos = [short / f"copy-{number}.mp4" for number in range(10)]
     for video in videos:
         video.write_bytes((short / "video.mp4").read_bytes())
     options = "--signals", short / "signals.csv", "--out", short / "many", "--jobs", 2
-    costs["`strip measure --jobs 2`, ten 20 s clips"] = (
-        strip("measure", simulated, *videos, *options),
-        floors[long],
+    costs["`strip measure --jobs 2`, ten 20 s clips"] = beside(
+        strip("measure", simulated, *videos, *options), decode(long)
     )
     return table(HEADER, [row(name, *pair) for name, pair in costs.items()])
