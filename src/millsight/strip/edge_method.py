@@ -20,34 +20,40 @@ class EdgeMethod:
         model.session("edge")  # So that a damaged model is refused now, not at the first frame.
         self._model = model
         self._tracker = ShakeTracker(settings)
-        self._region = edge_regions(settings)[0]
-        self.table = EmptyTable(self._region)
+        pivot = settings.edge_roi.centre
+        self.tables = {region: EmptyTable(region, pivot) for region in edge_regions(settings)}
         self._empty_frames = count()
 
     def find_edge(self, frame: Picture, region: Region, hints: Hints = NO_HINTS) -> Edge | Status:
-        table = self.table.at(hints.pose) if hints.pose else UNKNOWN_TABLE
         picture = binned(frame, region)
-        edge = find_edge(self._model, picture, region, hints, table)
-        if hints.pose and isinstance(edge, Edge):
-            if table is UNKNOWN_TABLE:  # None has been seen, or the camera has been knocked away from it.
-                self.table.forget()
-            self.table.see_beside(picture, hints.pose, edge)
-        elif hints.pose and edge is Status.NO_STRIP and not hints.strip_present:
+        if hints.pose is None:
+            return find_edge(self._model, picture, region, hints)
+        table = self.tables[region]
+        shown = table.at(hints.pose)
+        edge = find_edge(self._model, picture, region, hints, shown)
+        if isinstance(edge, Edge):
+            if shown is UNKNOWN_TABLE:  # None has been seen, or the camera has been knocked away from it.
+                table.forget()
+            table.see_beside(picture, hints.pose, edge)
+        elif edge is Status.NO_STRIP and not hints.strip_present:
             self.see_empty(frame, hints.pose)
         return edge
 
     def find_pose(self, frame: Picture, time_s: float) -> Pose | Status:
         pose = self._tracker.find_pose(frame, time_s)
         if pose is Status.CAMERA_MOVED:
-            self.table.forget()
+            for table in self.tables.values():
+                table.forget()
         return pose
 
     def see_empty(self, frame: Picture, pose: Pose) -> None:
-        if next(self._empty_frames) % EMPTY_EVERY == 0:
-            picture = binned(frame, self._region)
+        if next(self._empty_frames) % EMPTY_EVERY:
+            return
+        for region, table in self.tables.items():
+            picture = binned(frame, region)
             # A signal may be early or late. Asked without the old table, the network cannot repeat a mistake.
-            if find_edge(self._model, picture, self._region) is Status.NO_STRIP:
-                self.table.see(picture, pose)
+            if find_edge(self._model, picture, region) is Status.NO_STRIP:
+                table.see(picture, pose)
 
     def prepare(self) -> None:
         self._tracker.prepare()

@@ -1,4 +1,4 @@
-"""What the edge's region shows without a strip. It tells the strip from a rail beside it."""
+"""What an edge's region shows without a strip. It tells the strip from a rail beside it."""
 
 import math
 
@@ -24,8 +24,10 @@ _ALONG = (np.arange(COLUMNS) + 0.5) / COLUMNS - 0.5
 
 
 class EmptyTable:
-    def __init__(self, region: Region) -> None:
+    def __init__(self, region: Region, pivot: tuple[float, float]) -> None:
+        """Poses are given about `pivot`."""
         self._region = region
+        self._arm = complex(*region.box.centre) - complex(*pivot)
         self._held: tuple[Picture, Pose] | None = None
         self._detail = 0.0
         self._uncovered_rows = -math.inf
@@ -62,8 +64,10 @@ class EmptyTable:
         if self._held is None:
             return UNKNOWN_TABLE
         picture, then = self._held
-        shift_px = pose.shift_x_px - then.shift_x_px, pose.shift_y_px - then.shift_y_px
-        return shaken(picture, self._region, Pose(*shift_px, pose.turn_rad - then.turn_rad))
+        turn_rad = pose.turn_rad - then.turn_rad
+        shift = complex(pose.shift_x_px - then.shift_x_px, pose.shift_y_px - then.shift_y_px)
+        shift += 1j * turn_rad * self._arm
+        return shaken(picture, self._region, Pose(shift.real, shift.imag, turn_rad))
 
 
 def shaken(picture: Picture, region: Region, shake: Pose) -> Picture:

@@ -69,7 +69,7 @@ class StripGauge:
             return replace(seen, status=Status.NO_SIGNALS)
         if isinstance(pose, Status):
             return replace(seen, status=Status.CENTERING if signals.centering else pose)
-        position, mm_per_px = self._position(frame, edge, pose, signals)
+        position, mm_per_px = self._position(edge, self._far_edge(frame, time_s, pose), pose, signals)
         veto = None if time_s is None else self._veto(time_s, position, edge, mm_per_px)
         if veto is Status.OBSCURED:
             return Measurement(time_s, veto, camera=self._camera)
@@ -122,11 +122,18 @@ class StripGauge:
             self._camera = CameraState.MOVED
         return pose
 
-    def _position(self, frame: Picture, edge: Edge, pose: Pose, signals: Signals) -> tuple[Position, float]:
+    def _far_edge(self, frame: Picture, time_s: float | None, pose: Pose) -> Edge | None:
+        if self._far_region is None:
+            return None
+        hints = Hints(strip_present=True, pose=None if time_s is None else pose)
+        far = self.method.find_edge(frame, self._far_region, hints)
+        return far if isinstance(far, Edge) else None
+
+    def _position(self, edge: Edge, far: Edge | None, pose: Pose, signals: Signals) -> tuple[Position, float]:
         """Equations 1 and 2 of the paper, in millimetres, and the scale at the edge."""
         line = self._scale.line(edge, pose)
         seen_width_mm = None
-        if self._far_region and isinstance(far := self.method.find_edge(frame, self._far_region), Edge):
+        if far:
             far_line = self._scale.line(far, pose, self._far_region)
             seen_width_mm = (line.across_mm - far_line.across_mm) * math.cos(line.angle_rad)
         sigma_mm = math.hypot(edge.sigma_px or 0, pose.sigma_px) * line.mm_per_px

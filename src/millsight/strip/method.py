@@ -88,7 +88,7 @@ class Hints:
     tracked: bool = False
     """The edge's path will be there to check a faint edge against."""
     pose: Pose | None = None
-    """Given for the edge's region of a frame that does not stand alone."""
+    """Given for a frame that does not stand alone."""
 
 
 NO_HINTS = Hints()

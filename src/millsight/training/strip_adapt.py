@@ -148,7 +148,7 @@ def _follow(replay: Replay, model: Model, region: Region) -> Iterator[Followed]:
             pose = method.find_pose(picture, time_s) if replay.settings.reference_roi else Pose()
             if isinstance(pose, Pose):
                 shake_px = pose.shift_y_px if region.strip_side.horizontal else pose.shift_x_px
-                table = method.table.at(pose)
+                table = method.tables[region].at(pose)
                 hints = Hints(bool(signals.strip_present), pose=pose)
                 if empty:
                     method.see_empty(picture, pose)
