@@ -28,6 +28,7 @@ def fit(
     tensors = [torch.from_numpy(array).to(device) for array in vars(lessons).values()]
     difficulty = torch.full((len(lessons.views),), HARDEST, device=device)
     network.to(memory_format=torch.channels_last)
+    network.compare.to(memory_format=torch.contiguous_format)  # Or its large input is copied three times.
     optimiser = Optimiser(network)
     for step in progress(range(steps), "Training the edge network"):
         chosen = torch.multinomial(difficulty if shares is None else difficulty * shares, batch, True)

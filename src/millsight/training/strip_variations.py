@@ -23,7 +23,7 @@ def varied(pictures: Tensor, rows: Tensor, clarity: Tensor, views: Tensor) -> li
     sources = (torch.arange(ROWS, device=device) - shifts).clamp(0, ROWS - 1)
     pictures, rows = torch.stack([_rows(part, sources) for part in pictures.unbind(1)], 1), rows + shifts
     pictures[:, 1] = _outdated(*pictures.unbind(1))
-    known = pictures[:, 1].flatten(1).any(1).bool() & (draw() > TABLE_UNKNOWN)
+    known = (pictures[:, 1].flatten(1).amax(1) > 0) & (draw() > TABLE_UNKNOWN)
     for values, axis in (pictures, 3), (rows, 1), (clarity, 1):
         values[::2] = values[::2].flip(axis)
 
@@ -40,7 +40,7 @@ def varied(pictures: Tensor, rows: Tensor, clarity: Tensor, views: Tensor) -> li
     x *= torch.addcmul(1 + bend, x, -bend / 255)
     grain = torch.randn(x.shape[1] // 3, device=device).repeat_interleave(3)
     x = x.addcmul_(5 * draw(1) ** 2, grain).clamp_(0, 255).view(pictures.shape)
-    x[~known, 1] = 0
+    x[:, 1] *= known.view(-1, 1, 1, 1)
     return [x, rows, clarity, views]
 
 
