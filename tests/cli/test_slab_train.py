@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import save_file
 
 from millsight.formats.models import read_model
-from millsight.training import slab_backbone, slab_network
+from millsight.training import slab_backbone, slab_bank, slab_network
 
 WIDTH, HEIGHT = 150, 110
 KINDS = {"dent": 0.35, "blister": 1.9}
@@ -88,7 +88,8 @@ def test_boxes_of_any_classes_teach_a_model_that_finds_and_names_them(millsight,
     assert kinds_found(millsight, model, tmp_path) == list(KINDS)
 
 
-def test_good_frames_alone_teach_a_model_that_flags_the_unusual(millsight, tmp_path, backbone):
+def test_good_frames_alone_teach_a_model_that_flags_the_unusual(millsight, tmp_path, backbone, monkeypatch):
+    monkeypatch.setattr(slab_bank, "BANK_PATCHES", 500)
     images, model = draw(tmp_path / "training", 0, [None] * 24), tmp_path / "model.zip"
     (images / "23.png").write_bytes((images / "23.png").read_bytes()[:3000])
     options = "--all-good", "--backbone", backbone, "--steps", 2, "--jobs", 1

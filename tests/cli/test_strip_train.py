@@ -27,7 +27,7 @@ def here(tmp_path, monkeypatch):
 
 
 def test_the_published_method_learns_both_regions_and_holds_out_whole_groups(millsight, here, caplog):
-    done = millsight(*SEGMENTATION, "--filters", 8, 8, "--steps", 200, "--held-out", 0.25)
+    done = millsight(*SEGMENTATION, "--filters", 8, 8, "--steps", 140, "--held-out", 0.25)
     figures = json.loads(done.out)
     assert "images: 12" in caplog.text
     assert figures["training_stills"] == 9

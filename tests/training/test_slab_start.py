@@ -56,7 +56,8 @@ def test_another_surface_starts_from_the_made_up_ones(tmp_path):
     assert choose_start(sheets, "cpu")[0] == choose_start(sheets[1::2], "cpu")[0] == SURFACES_START
 
 
-def test_frames_like_the_demos_start_from_it_and_gently(tmp_path):
+def test_frames_like_the_demos_start_from_it_and_gently(tmp_path, monkeypatch):
+    monkeypatch.setattr(slab_network, "BATCH", 4)
     frames = [single_frame(900 + seed, "edge") for seed in range(4)]
     sheets = [shelve(tmp_path / str(n), View(f), truth, 4, ["edge"]) for n, (f, truth) in enumerate(frames)]
     start, effort = choose_start(sheets, "cpu")
@@ -69,6 +70,7 @@ def test_frames_like_the_demos_start_from_it_and_gently(tmp_path):
 
 
 def test_the_recipe_writes_weights_like_the_shipped_ones(tmp_path, monkeypatch):
+    monkeypatch.setattr(slab_network, "BATCH", 4)
     monkeypatch.setattr(slab_start_recipe, "SURFACES", 3)
     monkeypatch.setattr(slab_start_recipe, "EFFORT", Effort(steps=2))
     slab_start_recipe.write_start(tmp_path / "start")
