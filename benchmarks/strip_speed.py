@@ -1,6 +1,7 @@
 """One call of `StripGauge.measure` on one thread, beside the published method in the same run."""
 
 import time
+from collections.abc import Iterator
 from itertools import cycle, islice
 
 import cv2
@@ -13,21 +14,26 @@ from millsight.formats.video import open_recording
 from millsight.strip.gauge import StripGauge
 from millsight.strip.results import Status
 
+TURNS = 10
 
-def _times_ms(gauge: StripGauge, pictures: list[np.ndarray], count: int) -> np.ndarray:
-    """The first picture shows the empty table."""
+
+def _times_ms(gauge: StripGauge, pictures: list[np.ndarray], count: int) -> Iterator[list[float]]:
+    """The times of `count` frames, in `TURNS` parts. The first picture shows the empty table."""
     empty, *pictures = pictures
     gauge.measure(empty, -1.0, Signals(strip_present=False))
     times_ms = []
-    for number, picture in enumerate(islice(cycle(pictures + pictures[-2:0:-1]), count)):
+    for number, picture in enumerate(islice(cycle(pictures + pictures[-2:0:-1]), 10 + count)):
         if number == 10:
             gauge.take_setpoint()
         frame = picture.copy()  # As from a decoder: just written, so in the cache.
         start = time.perf_counter()
         status = gauge.measure(frame, number / 30).status
-        times_ms.append(1000 * (time.perf_counter() - start))
+        if number >= 10:
+            times_ms.append(1000 * (time.perf_counter() - start))
+        if len(times_ms) == count // TURNS:
+            yield times_ms
+            times_ms = []
     assert status is Status.OK, status
-    return np.array(times_ms[10:])
 
 
 def run() -> str:
@@ -47,9 +53,12 @@ def run() -> str:
         larger = settings.model_copy(update=regions | {"mm_per_px": settings.mm_per_px / zoom})
         enlarged = [cv2.resize(picture, None, fx=zoom, fy=zoom) for picture in pictures[:21]]
         cases[f"Ours, {704 * zoom}x{480 * zoom}"] = _times_ms(StripGauge(larger), enlarged, 500)
-    baseline_ms = next(iter(cases.values())).mean()
+    # By turns, so that a spell in which the machine is slow falls on all alike.
+    turns = list(zip(*cases.values(), strict=True))
+    timings = [np.concatenate(parts) for parts in zip(*turns, strict=True)]
+    baseline_ms = timings[0].mean()
     rows = [
         (name, f"{ms.mean():.2f}", f"{np.percentile(ms, 99):.2f}", f"{baseline_ms / ms.mean():.1f}")
-        for name, ms in cases.items()
+        for name, ms in zip(cases, timings, strict=True)
     ]
     return table(("One measurement", "Mean (ms)", "99% (ms)", "Times faster than the first row"), rows)
