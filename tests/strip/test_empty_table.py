@@ -100,6 +100,17 @@ def test_what_the_strip_uncovers_counts_from_its_second_frame(frames):
     assert known[:45].all() and known[60:140].all() == (frames == 2) and not known[155:].any()
 
 
+@pytest.mark.parametrize(("frames", "knocked"), [(5, False), (40, True)])
+def test_the_table_outlasts_a_wide_swing_and_is_learnt_anew_after_a_knock(frames, knocked):
+    region, away = Region(ALONG_ROWS, Side.BOTTOM), Pose(0, 30)
+    table, hall = EmptyTable(region, PIVOT), binned(HALL, region)
+    table.see(hall, Pose())
+    for _ in range(frames):
+        table.see_beside(hall, away, Edge(280))
+    assert table.at(away).any() == knocked
+    assert (table.at(Pose()) == hall).all() != knocked
+
+
 def test_a_table_that_is_out_of_date_does_no_harm():
     region = scene().settings.edge_roi
 

@@ -4,7 +4,7 @@ from itertools import count
 
 from millsight.core.geometry import Picture
 from millsight.formats.models import Model
-from millsight.strip.edge import UNKNOWN_TABLE, binned, find_edge
+from millsight.strip.edge import binned, find_edge
 from millsight.strip.empty_table import EmptyTable
 from millsight.strip.method import NO_HINTS, Edge, Hints, Pose, Region, edge_regions
 from millsight.strip.results import Status
@@ -29,11 +29,8 @@ class EdgeMethod:
         if hints.pose is None:
             return find_edge(self._model, picture, region, hints)
         table = self.tables[region]
-        shown = table.at(hints.pose)
-        edge = find_edge(self._model, picture, region, hints, shown)
+        edge = find_edge(self._model, picture, region, hints, table.at(hints.pose))
         if isinstance(edge, Edge):
-            if shown is UNKNOWN_TABLE:  # None has been seen, or the camera has been knocked away from it.
-                table.forget()
             table.see_beside(picture, hints.pose, edge)
         elif edge is Status.NO_STRIP and not hints.strip_present:
             self.see_empty(frame, hints.pose)

@@ -13,6 +13,8 @@ FADING = 0.97
 """Of the held picture's detail at each new one. The clearest stays, until it is some seconds old."""
 MAX_SHIFT_ROWS = 24
 """A camera that has moved further looks at too much that the picture does not hold."""
+KNOCKED_FRAMES = 30
+"""One that stays that far off for so many frames has been knocked. Shake swings back sooner."""
 PLAIN_SHARE = 0.8
 """Of an edge that shows, for what lies beyond it to be taken for the table."""
 MARGIN = 3
@@ -33,6 +35,7 @@ class EmptyTable:
         self._uncovered_rows = -math.inf
         """How much of the held picture is really the table."""
         self._last_row = math.inf
+        self._frames_away = 0
 
     def see(self, picture: Picture, pose: Pose) -> None:
         """Take a binned picture that shows no strip."""
@@ -43,11 +46,16 @@ class EmptyTable:
 
     def see_beside(self, picture: Picture, pose: Pose, edge: Edge) -> None:
         """Take a binned picture with a strip, if it uncovers more of the table than any before it."""
+        shake_rows = _across_rows(self._region, pose)
+        away = self._held and abs(shake_rows - _across_rows(self._region, self._held[1])) > MAX_SHIFT_ROWS
+        self._frames_away = self._frames_away + 1 if away else 0
+        if self._frames_away >= KNOCKED_FRAMES:
+            self.forget()
         if self._uncovered_rows == math.inf or edge.faint or edge.share < PLAIN_SHARE:
             return
         margin = MARGIN * max(ROWS / self._region.size[1], 1)
         rows = marked_rows(edge, self._region, _ALONG) - margin
-        row = float(rows.mean()) - _across_rows(self._region, pose)
+        row = float(rows.mean()) - shake_rows
         # One frame alone may have taken a puddle's border for the edge.
         confirmed, self._last_row = abs(row - self._last_row) < margin, row
         if confirmed and row > self._uncovered_rows + 0.5:
