@@ -52,12 +52,17 @@ class Recording(ABC):
     def __iter__(self) -> Iterator[Frame]: ...
 
 
-def open_recording(path: Path, fps: float | None = None, bit_depth: int | None = None) -> Recording:
-    """`fps` gives times to stills, and to a bare video stream that has no timestamps."""
+def open_recording(
+    path: Path, fps: float | None = None, bit_depth: int | None = None, evenly: bool = False
+) -> Recording:
+    """`fps` gives times to stills, and to a bare video stream that has no timestamps.
+
+    `evenly` decodes frame by frame, which is slower in all but makes no frame late.
+    """
     if fps is not None and not 0 < fps < np.inf:
         raise ConfigError(f"--fps must be above 0, not {fps}")
     if path.is_file() and not is_image_name(path.name):
-        return _Video(path, fps)
+        return _Video(path, fps, evenly)
     return _Stills(find_images(path, deep=False), fps, bit_depth)
 
 
@@ -118,7 +123,7 @@ class _Stills(Recording):
 
 
 class _Video(Recording):
-    def __init__(self, path: Path, fps: float | None) -> None:
+    def __init__(self, path: Path, fps: float | None, evenly: bool) -> None:
         self._path, self.files, self.problems = path, [path], []
         with Decoder(path, fps) as decoder:
             self.fps, self.frame_count = decoder.fps, decoder.frame_count
@@ -126,12 +131,13 @@ class _Video(Recording):
             if first is None:
                 raise InputError(f"{path}: none of its frames can be decoded")
             self.height, self.width = FrameConverter(decoder.stream)(first).shape[:2]
+        self._run = 1 if evenly else RUN_PIXELS // (self.width * self.height) + 1
 
     def __iter__(self) -> Iterator[Frame]:
         with Decoder(self._path, self.fps) as decoder:
             self.problems = decoder.problems
             convert = FrameConverter(decoder.stream)
-            runs = batched(decoder.timed_frames(), RUN_PIXELS // (self.width * self.height) + 1, strict=False)
+            runs = batched(decoder.timed_frames(), self._run, strict=False)
             for number, ((frame, sound), time_s) in enumerate(chain.from_iterable(runs)):
                 yield Frame(number, convert(frame) if sound else None, time_s)
 

@@ -12,7 +12,7 @@ PULSE_S = 0.1
 
 
 def recording_frames(source: RecordingSource, bit_depth: int | None) -> Frames:
-    recording = open_recording(source.path, source.fps, bit_depth)
+    recording = open_recording(source.path, source.fps, bit_depth, evenly=True)
     if not recording.fps:
         raise InputError(f"{source}: stills have no pace of their own; set fps")
     started_at = time.monotonic()
