@@ -5,7 +5,14 @@ import pytest
 from millsight.core.geometry import Side
 from millsight.evaluate.strip_labels import true_edge
 from millsight.simulate.strip_scene import Moment, Scene
+from millsight.simulate.strip_trial import write_trial
 from millsight.strip.method import edge_regions
+
+
+def test_a_seed_gives_the_same_clip(tmp_path):
+    for name in "first", "again":
+        write_trial(tmp_path / name, 5, seconds=0.7)
+    assert (tmp_path / "first/video.mp4").read_bytes() == (tmp_path / "again/video.mp4").read_bytes()
 
 
 def test_a_seed_gives_the_same_picture_and_another_seed_does_not():

@@ -96,6 +96,8 @@ def write_trial(folder: Path, seed: int, seconds: float = CYCLE_S, scene: Scene 
             write((frame, beat.phase, beat.moment.offset_mm if beat.moment.present else None))
     with atomic(folder / "video.mp4") as path, av.open(path, "w") as container:
         options = {"crf": str(20 + seed % 8), "preset": "veryfast", "threads": "1"}
+        # Without this, x264 on AVX-512 gives another clip each time for the same pictures.
+        options["x264-params"] = "cpu-independent=1"
         stream = container.add_stream("libx264", FPS, options, width=PICTURE.width, height=PICTURE.height)
         for beat in progress(beats, "Rendering the clip"):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(scene.render(beat.moment), "rgb24")))
