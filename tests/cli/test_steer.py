@@ -21,7 +21,6 @@ def test_through_the_real_gauge_the_peak_is_under_half_the_operators(millsight, 
     monkeypatch.setattr(steer, "STEAM_AFTER_STEP_S", (0.2,))  # The benchmark searches every moment.
     monkeypatch.setattr(steer, "WRONG_BY", [{"speed_m_s": 1.3}])
     monkeypatch.setattr(steer, "Mill", partial(steer.Mill, step_at_s=0.3, duration_s=5.3))
-    monkeypatch.setattr(steer, "RECOVERY_S", 1.2)
     run = millsight("strip", "steer", "--simulate", "--json", "--out", tmp_path / "plot.png")
     figures = json.loads(run.out)
     assert (run.status, figures["open_loop_peak_mm"]) == (0, 100)
