@@ -4,6 +4,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
+from functools import cache
 from pathlib import Path
 from statistics import fmean
 
@@ -46,6 +47,7 @@ def cost(*arguments: object) -> Cost:
     return Cost(*map(float, subprocess.run(line, check=True, stdout=subprocess.PIPE).stdout.split()))
 
 
+@cache
 def repeated(trial: Path, times: int) -> Path:
     """A folder like `trial`, with its video, log and truth played `times` times, without encoding again."""
     folder = WORK / "strip-files" / f"{trial.name}-{times}"

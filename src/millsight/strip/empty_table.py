@@ -80,11 +80,10 @@ class EmptyTable:
 
 def shaken(picture: Picture, region: Region, shake: Pose) -> Picture:
     """`picture`, which is `region` binned, after the scene has moved by `shake` about the region's middle."""
-    length, depth = region.size
+    length = region.size[0]
     order = 1 if region.strip_side.horizontal else -1
     along_px = shake.shift_x_px if region.strip_side.horizontal else shake.shift_y_px
-    rows_per_px = region.edge(0, 1).slope * ROWS / depth
-    rows, rise = _across_rows(region, shake), order * shake.turn_rad * rows_per_px * length / COLUMNS
+    rows, rise = _across_rows(region, shake), order * shake.turn_rad * _rows_per_px(region) * length / COLUMNS
     if abs(rows) > MAX_SHIFT_ROWS:
         return UNKNOWN_TABLE
     matrix = np.array([[1, 0, along_px * COLUMNS / length], [rise, 1, rows - rise * (COLUMNS - 1) / 2]])
@@ -93,4 +92,8 @@ def shaken(picture: Picture, region: Region, shake: Pose) -> Picture:
 
 def _across_rows(region: Region, shake: Pose) -> float:
     across_px = shake.shift_y_px if region.strip_side.horizontal else shake.shift_x_px
-    return across_px * region.edge(0, 1).slope * ROWS / region.size[1]
+    return across_px * _rows_per_px(region)
+
+
+def _rows_per_px(region: Region) -> float:
+    return region.edge(0, 1).slope * ROWS / region.size[1]
