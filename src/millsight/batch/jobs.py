@@ -88,6 +88,5 @@ def _open_pool[T, R](function: Callable[[T], R], workers: Workers, total: int | 
         from millsight.batch.cluster import Cluster
 
         return Cluster(function, workers.scheduler)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    size = min(workers.jobs or cores, sys.maxsize if total is None else total)
+    size = min(workers.jobs or os.process_cpu_count() or 1, sys.maxsize if total is None else total)
     return Processes(function, size) if size > 1 else ThisProcess(function)
