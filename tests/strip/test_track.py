@@ -60,6 +60,12 @@ def test_a_jump_is_believed_when_the_next_frame_agrees():
     assert vetoes == [Status.IMPLAUSIBLE, None]
 
 
+@pytest.mark.parametrize(("tilt_mm", "veto"), [(2, None), (12, Status.IMPLAUSIBLE)])
+def test_an_edge_that_turns_as_it_moves_has_jumped(tilt_mm, veto):
+    track = walked()
+    assert [track.veto(Sighting(frame / 30, 93, tilt_mm, SIGMA_MM)) for frame in (30, 31)] == [veto, None]
+
+
 def test_a_jump_of_a_half_hidden_edge_takes_longer():
     track = walked()
     vetoes = [track.veto(Sighting(frame / 30, 20, 0, SIGMA_MM, share=0.6)) for frame in range(30, 34)]
