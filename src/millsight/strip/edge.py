@@ -97,9 +97,20 @@ def find_edge(
     model: Model, picture: Picture, region: Region, hints: Hints = NO_HINTS, table: Picture = UNKNOWN_TABLE
 ) -> Edge | Status:
     """The edge in `picture`, which is `region` binned, or why there is none. `table` has no strip."""
+    return read_edge(*_outputs(model, picture, table), region, hints)
+
+
+def emptiness(model: Model, picture: Picture) -> float:
+    """The belief that a binned region shows no strip. Without the old table, no mistake in it is repeated."""
+    return _outputs(model, picture, UNKNOWN_TABLE)[1].item(VIEWS.index(Status.NO_STRIP))
+
+
+def _outputs(
+    model: Model, picture: Picture, table: Picture
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     shown = np.array([(picture, table) if model.manifest.get(SEES_TABLE) else picture])
     marks, beliefs = model.session("edge").run(["marks", "beliefs"], {"input": shown})
-    return read_edge(marks[0], beliefs[0], region, hints)
+    return marks[0], beliefs[0]
 
 
 def read_edge(

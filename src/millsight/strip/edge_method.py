@@ -4,7 +4,7 @@ from itertools import count
 
 from millsight.core.geometry import Picture
 from millsight.formats.models import Model
-from millsight.strip.edge import binned, find_edge
+from millsight.strip.edge import binned, emptiness, find_edge
 from millsight.strip.empty_table import EmptyTable
 from millsight.strip.method import NO_HINTS, Edge, Hints, Pose, Region, edge_regions
 from millsight.strip.results import Status
@@ -13,6 +13,11 @@ from millsight.strip.shake import ShakeTracker
 
 EMPTY_EVERY = 4
 """One in this many frames without a strip is looked at."""
+LOOKS_EMPTY, MAY_BE_EMPTY = 0.5, 0.2
+"""The network's belief that makes a frame the empty table: on its own word, and if it is said to be empty.
+
+A signal may be early or late, so it needs some. But a table that looks like a strip is most worth knowing.
+"""
 
 
 class EdgeMethod:
@@ -33,7 +38,7 @@ class EdgeMethod:
         if isinstance(edge, Edge):
             table.see_beside(picture, hints.pose, edge)
         elif edge is Status.NO_STRIP and not hints.strip_present:
-            self.see_empty(frame, hints.pose)
+            self.see_empty(frame, hints.pose, LOOKS_EMPTY)
         return edge
 
     def find_pose(self, frame: Picture, time_s: float) -> Pose | Status:
@@ -43,13 +48,12 @@ class EdgeMethod:
                 table.forget()
         return pose
 
-    def see_empty(self, frame: Picture, pose: Pose) -> None:
+    def see_empty(self, frame: Picture, pose: Pose, belief: float = MAY_BE_EMPTY) -> None:
         if next(self._empty_frames) % EMPTY_EVERY:
             return
         for region, table in self.tables.items():
             picture = binned(frame, region)
-            # A signal may be early or late. Asked without the old table, the network cannot repeat a mistake.
-            if find_edge(self._model, picture, region) is Status.NO_STRIP:
+            if emptiness(self._model, picture) >= belief:
                 table.see(picture, pose)
 
     def prepare(self) -> None:
