@@ -75,6 +75,8 @@ def test_a_rail_of_the_strips_colour_is_not_taken_for_its_edge_once_it_has_been_
     camera = Camera(mill)
     camera.play(6, **before)
     camera.centre()
+    for offset_mm in range(-1, -14, -1):
+        camera.play(1, offset_mm=offset_mm)
     for offset_mm in mill.rails_mm[0] - np.arange(4, 13, 4):
         assert camera.play(8, offset_mm=offset_mm)[-1].error_mm == pytest.approx(offset_mm, abs=2)
 

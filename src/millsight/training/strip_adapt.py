@@ -123,7 +123,7 @@ def adapt(
             trials.append(Trial(number, each, binned(picture, region), disturbed, rows))
 
     summary = {"data": "an unlabelled recording", "frames": found[0]}
-    adapted = strip_edge.fine_tune(base, lessons, steps, seed, summary)
+    adapted = strip_edge.fine_tune(base, lessons, steps, seed, summary, own_labels=True)
     before, after = (_score(model, trials, blanks, region) for model in (base, adapted))
     better = after.beats(before)
     figures = {

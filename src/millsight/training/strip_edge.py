@@ -23,6 +23,8 @@ CAMERA_SHARE = 0.7
 """The rest are simulated mills, so that the network keeps what one camera's frames cannot show."""
 CAMERA_LESSONS_PER_STEP = 4
 STEPS_PER_SCENE = 5
+SURENESS_SAMPLE = 400
+"""Of so many of a camera's lessons, the clearer half show how sure the network is of it."""
 
 
 def train(
@@ -48,11 +50,23 @@ def train(
     return fine_tune(base or shipped_model("strip"), lessons, steps, seed, summary)
 
 
-def fine_tune(base: Model, lessons: list[Lesson], steps: int, seed: int, summary: dict[str, Any]) -> Model:
+def fine_tune(
+    base: Model,
+    lessons: list[Lesson],
+    steps: int,
+    seed: int,
+    summary: dict[str, Any],
+    own_labels: bool = False,
+) -> Model:
+    """`own_labels` came from `base`. They hide its slow errors, so they must not make it surer."""
     network = edge_network(base)
     others = simulated_lessons(progress(range(math.ceil(steps / STEPS_PER_SCENE)), "Simulating other mills"))
     shares = [CAMERA_SHARE / len(lessons)] * len(lessons) + [(1 - CAMERA_SHARE) / len(others)] * len(others)
     mixed = stacked(lessons + others)
     torch.manual_seed(seed)
+    clear = stacked(lessons[:: len(lessons) // SURENESS_SAMPLE + 1]).clearest(SURENESS_SAMPLE // 2)
+    sigma = network.usual_sigma(clear)
     fit(network, mixed, steps, BATCH, RATE, torch.tensor(shares))
+    if own_labels:
+        network.scale_sigmas(sigma / network.usual_sigma(clear))
     return edge_model(network, mixed, summary | {"base": base.digest, "steps": steps, "seed": seed})

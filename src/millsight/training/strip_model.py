@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import onnx
 import torch
 
@@ -15,8 +14,7 @@ from millsight.training.strip_network import EdgeNetwork, Lessons
 
 def edge_model(network: EdgeNetwork, lessons: Lessons, training: dict[str, Any]) -> Model:
     """A model of `network`, checked on the clearest lessons: where no edge shows, rounding picks the row."""
-    samples = lessons.pictures[np.argsort(-lessons.clarity.min(1), kind="stable")[:8], None]
-    graph = export_graph(network, list(samples), ("marks", "beliefs"))
+    graph = export_graph(network, list(lessons.clearest(8)[:, None]), ("marks", "beliefs"))
     return Model("edge", {"training": training, SEES_TABLE: True}, {"edge": graph})
 
 

@@ -1,5 +1,6 @@
 """The edge network: its layers and its loss."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,13 +10,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from millsight.core.geometry import Picture
-from millsight.strip.edge import COLUMNS, ROWS, VIEWS
+from millsight.strip.edge import ALONG, COLUMNS, FAINT, ON_LINE_ROWS, ROWS, SHARED_ERROR, VIEWS
 
 CELL_ROWS = 4
 """The network picks a cell of this many rows, then the edge's place in it."""
 CELLS = ROWS // CELL_ROWS
 HIDDEN, SEEN = 0.02, 0.1
 """Clarity below which a column must not be marked, and above which it must. Between, either will do."""
+MARKS_WEIGHT, LINE_WEIGHT = 0.6, 1.2
+"""The gauge uses only the line. An error that all marks share moves it far more than a mark's own does."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,9 @@ class Lessons:
     """(n, MARKS): how much of the edge's light reaches the camera; 0 where there is no edge."""
     views: NDArray[np.int64]
     """(n,): an index into `VIEWS`."""
+
+    def clearest(self, count: int) -> Picture:
+        return self.pictures[np.argsort(-self.clarity.min(1), kind="stable")[:count]]
 
 
 class EdgeNetwork(nn.Module):
@@ -99,12 +105,41 @@ class EdgeNetwork(nn.Module):
         distance = (torch.arange(CELLS, device=rows.device) - ((rows + 0.5) / CELL_ROWS - 0.5)).abs()
         right = torch.cat([(distance < 0.75) & (clarity > HIDDEN), clarity < SEEN], 2)
         choosing = -beliefs.masked_fill(~right, -1e4).logsumexp(2).mean(1)
-        # Laplace likelihood, for long tails. Weighting by sigma keeps hard columns from being given up on.
-        weights = (beliefs[..., :CELLS].exp() + 0.05) * (distance < 1.25) * (clarity > HIDDEN)
-        weights = (weights * (log_sigmas / 2).exp()).detach()
-        misses = 2**0.5 * (marked - rows).abs() / log_sigmas.exp() + log_sigmas
-        placing = (weights * misses).sum(2).mean(1)
-        return choosing + functional.cross_entropy(view_logits, views, reduction="none"), placing
+        chances, misses = beliefs[..., :CELLS].exp().detach() * (clarity > HIDDEN), marked - rows
+        weights = (chances + 0.05 * (clarity > HIDDEN)) * (distance < 1.25)
+        of_marks = (weights * _surprise(misses, log_sigmas)).sum(2).mean(1)
+        of_line = _line_loss(misses, log_sigmas.exp(), chances * (distance < 1.5))
+        deciding = choosing + functional.cross_entropy(view_logits, views, reduction="none")
+        return deciding, MARKS_WEIGHT * of_marks + LINE_WEIGHT * of_line
+
+    @torch.no_grad()
+    def usual_sigma(self, pictures: Picture) -> float:
+        return float(self(torch.from_numpy(pictures))[0][:, 1].median())
+
+    @torch.no_grad()
+    def scale_sigmas(self, factor: float) -> None:
+        assert self.cells.bias is not None
+        self.cells.bias[2] += math.log(factor)
+
+
+def _surprise(misses: Tensor, log_sigmas: Tensor, widest: float = math.inf) -> Tensor:
+    """Laplace likelihood, for long tails. Weighting by sigma keeps hard cases from being given up on."""
+    sigmas = log_sigmas.exp()
+    return sigmas.detach().clamp(max=widest).sqrt() * (2**0.5 * misses.abs() / sigmas + log_sigmas)
+
+
+def _line_loss(misses: Tensor, sigmas: Tensor, chances: Tensor) -> Tensor:
+    """Of the line that `strip.edge.read_edge` would fit. Each argument has a value for each cell."""
+    chances = chances + 1e-9
+    belief = chances.sum(2)
+    misses, sigmas = ((chances * each).sum(2) / belief for each in (misses, sigmas))
+    belief = belief * (misses.abs() < ON_LINE_ROWS) + 1e-6
+    along, weights, support = misses.new_tensor(ALONG), belief / sigmas**2, belief.sum(1)
+    total, first, second = weights.sum(1), weights @ along, weights @ along**2
+    determinant = total * second - first**2 + 1e-6 * total**2
+    miss = (second * (weights * misses).sum(1) - first * ((weights * misses) @ along)) / determinant
+    variance = second / determinant + SHARED_ERROR**2 * support / total
+    return _surprise(miss, variance.log() / 2, widest=1) * (support > FAINT.support)
 
 
 def _with_none(logits: Tensor) -> Tensor:
