@@ -12,7 +12,7 @@ PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python
 VERSION = (CHECKOUT / ".python-version").read_text().strip()
 TASKS = {
     "demo": (".", ["millsight", "demo"]),
-    "test": (".[dev]", ["pytest", "-q", "-n", "3", "--dist", "loadfile"]),
+    "test": (".[dev]", ["pytest", "-q", "-n", "3", "--dist", "loadfile", "--no-loadscope-reorder"]),
 }
 
 

@@ -1,3 +1,4 @@
+import gc
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,8 @@ from hypothesis import settings
 from millsight.cli.main import main
 
 pytest_plugins = ["tests.postgres"]
+
+gc.set_threshold(100_000)  # Importing and exporting make millions of objects, and little garbage.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -122,7 +122,6 @@ class Track:
 def _proof_needed(then: Sighting, now: Sighting) -> float:
     step_mm = abs(now.across_mm - then.across_mm) - 3 * math.hypot(now.sigma_mm, then.sigma_mm)
     # A line that lies half on the edge and half on a rail beside it has turned as well as moved.
-    turned_mm = abs(now.tilt_mm - then.tilt_mm) / 2
-    if step_mm + turned_mm > MAX_SPEED_MM_S * abs(now.time_s - then.time_s):
+    if step_mm + abs(now.tilt_mm - then.tilt_mm) > MAX_SPEED_MM_S * abs(now.time_s - then.time_s):
         return JUMP_PROOF
     return FAR_PROOF if step_mm > FAR_MM else 0
