@@ -64,9 +64,8 @@ def fine_tune(
     shares = [CAMERA_SHARE / len(lessons)] * len(lessons) + [(1 - CAMERA_SHARE) / len(others)] * len(others)
     mixed = stacked(lessons + others)
     torch.manual_seed(seed)
-    clear = stacked(lessons[:: len(lessons) // SURENESS_SAMPLE + 1]).clearest(SURENESS_SAMPLE // 2)
-    sigma = network.usual_sigma(clear)
     fit(network, mixed, steps, BATCH, RATE, torch.tensor(shares))
     if own_labels:
-        network.scale_sigmas(sigma / network.usual_sigma(clear))
+        clear = stacked(lessons[:: len(lessons) // SURENESS_SAMPLE + 1]).clearest(SURENESS_SAMPLE // 2)
+        network.scale_sigmas(edge_network(base).usual_sigma(clear) / network.usual_sigma(clear))
     return edge_model(network, mixed, summary | {"base": base.digest, "steps": steps, "seed": seed})
