@@ -195,7 +195,8 @@ def test_without_signals_a_frame_with_strip_in_one_field_only_is_not_measured():
 
 
 def test_the_angle_is_that_of_the_edge_to_its_setpoint():
-    _jump, *turned = Camera().centre().play(4, angle_deg=1.0)
+    jump, *turned = Camera().centre().play(4, angle_deg=1.0)
+    assert jump.status is Status.IMPLAUSIBLE
     assert [abs(measurement.angle_deg) for measurement in turned] == pytest.approx([1] * 3, abs=0.15)
 
 
